@@ -1,0 +1,48 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+bool file_read_at(int directory, const char *path, size_t limit, struct text *contents)
+{
+    AUTO_CLOSE int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    for (size_t total = 0; total <= limit;) {
+        char *end = text_reserve(contents, 4096);
+        ssize_t size = read(descriptor, end, contents->capacity - contents->length - 1);
+        if (size == 0)
+            return true;
+        if (size < 0 && errno == EINTR)
+            continue;
+        if (size < 0)
+            return false;
+        contents->length += (size_t)size;
+        total += (size_t)size;
+    }
+    errno = EFBIG;
+    return false;
+}
+
+bool file_read(const char *path, struct text *contents)
+{
+    return file_read_at(AT_FDCWD, path, SIZE_MAX, contents);
+}
+
+bool file_write_all(int descriptor, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(descriptor, (const char *)bytes + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN) /* another process may have made a shared pipe non-blocking */
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}

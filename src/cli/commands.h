@@ -1,0 +1,4 @@
+/* Each command takes its own arguments, with its name first, and returns the exit status. */
+#pragma once
+
+int command_trace(int count, char **arguments);
