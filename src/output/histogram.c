@@ -20,7 +20,7 @@ static edge lower_edge(const struct histogram_scale *scale, size_t bucket)
         return scale->minimum + (edge)index * scale->step;
     if (index < per_power)
         return index;
-    return (edge)(per_power + index % per_power) << (index / per_power - 1);
+    return (edge)(per_power + (index & (per_power - 1))) << ((index >> scale->bits) - 1);
 }
 
 static bool is_open_ended(const struct histogram_scale *scale, size_t bucket)
