@@ -3,15 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 
-bool file_read_at(int directory, const char *path, size_t limit, struct text *contents)
+bool file_read_descriptor(int descriptor, size_t limit, struct text *contents)
 {
-    AUTO_CLOSE int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
     for (size_t total = 0; total <= limit;) {
         char *end = text_reserve(contents, 4096);
         ssize_t size = read(descriptor, end, contents->capacity - contents->length - 1);
@@ -28,9 +27,27 @@ bool file_read_at(int directory, const char *path, size_t limit, struct text *co
     return false;
 }
 
+bool file_read_at(int directory, const char *path, size_t limit, struct text *contents)
+{
+    AUTO_CLOSE int descriptor = openat(directory, path, O_RDONLY | O_CLOEXEC);
+    return descriptor >= 0 && file_read_descriptor(descriptor, limit, contents);
+}
+
 bool file_read(const char *path, struct text *contents)
 {
     return file_read_at(AT_FDCWD, path, SIZE_MAX, contents);
+}
+
+bool file_make_directories(const char *path)
+{
+    AUTO_FREE char *partial = memory_format("%s/", path);
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(partial, 0755) != 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    return true;
 }
 
 bool file_write_all(int descriptor, const void *bytes, size_t size)

@@ -80,6 +80,13 @@ void text_printf(struct text *text, const char *format, ...)
     va_end(arguments);
 }
 
+void text_remove_start(struct text *text, size_t size)
+{
+    text->length -= size;
+    if (size)
+        memmove(text->bytes, text->bytes + size, text->length);
+}
+
 char *text_string(struct text *text)
 {
     *text_reserve(text, 0) = '\0';

@@ -24,6 +24,7 @@ void text_append_signed(struct text *text, int64_t value);
 __attribute__((format(printf, 2, 3))) void text_printf(struct text *text, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void text_vprintf(struct text *text, const char *format,
                                                         va_list arguments);
+void text_remove_start(struct text *text, size_t size);
 /* The contents with a terminator, valid until the next change. */
 __attribute__((returns_nonnull)) char *text_string(struct text *text);
 void text_free(struct text *text);

@@ -28,7 +28,7 @@
 
 /* Declares `item` as a pointer to each element in turn. The body must not grow the vector. */
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__((vector)->items)(item) = (vector)->items;                                      \
+    for (__typeof__((vector)->items + 0)(item) = (vector)->items;                                  \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define vector_sort(vector, compare)                                                               \

@@ -1,0 +1,125 @@
+#include "lab/guest/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pty.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "lab/guest/disk.h"
+#include "lab/guest/root.h"
+#include "lab/tool.h"
+#include "system/signals.h"
+
+/* `theirs` are the command's ends. */
+static bool open_terminal(struct launch *launch, int theirs[3], const struct winsize *window)
+{
+    AUTO_CLOSE int master = -1, slave = -1;
+    if (openpty(&master, &slave, NULL, NULL, window) != 0)
+        return false;
+    launch->streams[STDIN_FILENO] = fcntl(master, F_DUPFD_CLOEXEC, 0);
+    launch->streams[STDOUT_FILENO] = fcntl(master, F_DUPFD_CLOEXEC, 0);
+    for (int stream = 0; stream < 3; stream++)
+        theirs[stream] = fcntl(slave, F_DUPFD_CLOEXEC, 0);
+    return true;
+}
+
+static bool open_pipe(struct launch *launch, int theirs[3], int stream)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    memory_close_variable(&theirs[stream]);
+    theirs[stream] = ends[stream != STDIN_FILENO];
+    launch->streams[stream] = ends[stream == STDIN_FILENO];
+    return true;
+}
+
+static bool open_streams(struct launch *launch, int theirs[3], const char *terminal,
+                         const struct winsize *window)
+{
+    launch->terminal = terminal;
+    if (terminal && !open_terminal(launch, theirs, window))
+        return false;
+    int first_pipe = !terminal ? STDIN_FILENO : string_equal(terminal, "all") ? 3 : STDERR_FILENO;
+    for (int stream = first_pipe; stream < 3; stream++)
+        if (!open_pipe(launch, theirs, stream))
+            return false;
+    for (int stream = 0; stream < 3; stream++)
+        fcntl(launch->streams[stream], F_SETFL, O_NONBLOCK);
+    return true;
+}
+
+/* The host's environment, put right for root in the guest. */
+static void set_environment(const struct message *request, struct arena *arena)
+{
+    environ = (char **)message_fields(request, "variable", arena).items;
+    const char *path = getenv("PATH");
+    setenv("PATH",
+           arena_format(arena, ROOT_PROGRAMS ":%s%s" TOOL_SYSTEM_PATH, path ?: "", path ? ":" : ""),
+           true);
+    setenv("USER", "root", true);
+    setenv("LOGNAME", "root", true);
+    setenv("HOME", "/root", false);
+    AUTO_FREE char *device = disk_path();
+    setenv("SONDE_LAB_DEVICE", device ?: "", true);
+}
+
+/* Returns only if it fails. */
+static void execute(const struct message *request, const int theirs[3], bool terminal,
+                    struct arena *arena)
+{
+    signals_restore();
+    setsid();
+    for (int stream = 0; stream < 3; stream++)
+        dup2(theirs[stream], stream);
+    if (terminal)
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+    set_environment(request, arena);
+    char *const *arguments = (char *const *)message_fields(request, "argument", arena).items;
+    execvp(arguments[0], arguments);
+    /* A directory on PATH that is closed to the host's user makes a missing command look denied. */
+    if (errno == EACCES && !strchr(arguments[0], '/'))
+        errno = ENOENT;
+}
+
+static bool start(const struct message *request, const int theirs[3], struct launch *launch,
+                  struct arena *arena)
+{
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return false;
+    launch->pid = fork();
+    if (launch->pid == 0) {
+        execute(request, theirs, launch->terminal, arena);
+        int error = errno;
+        file_write_all(report[1], &error, sizeof error);
+        _exit(127);
+    }
+    memory_close_variable(&report[1]);
+    AUTO_CLOSE int reader = report[0];
+    return launch->pid > 0 && read(reader, &launch->error, sizeof launch->error) >= 0;
+}
+
+bool launch_command(const struct message *request, const struct winsize *window,
+                    struct launch *launch, struct failure *failure)
+{
+    struct arena arena = {0};
+    int theirs[3] = {-1, -1, -1};
+    const char *directory = message_field(request, "directory", &arena);
+    *launch = (struct launch){.streams = {-1, -1, -1}};
+    bool started = chdir(directory) == 0 ||
+                   fail(failure, "the guest cannot enter the directory %s: %m", directory);
+    started = started &&
+              ((open_streams(launch, theirs, message_field(request, "terminal", &arena), window) &&
+                start(request, theirs, launch, &arena)) ||
+               fail(failure, "the guest cannot start a process: %m"));
+    for (int stream = 0; stream < 3; stream++)
+        memory_close_variable(&theirs[stream]);
+    arena_free(&arena);
+    /* Init must not keep /mnt/d busy. */
+    return (chdir("/") == 0 || fail(failure, "the guest cannot return to /: %m")) && started;
+}
