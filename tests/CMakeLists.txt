@@ -1,9 +1,26 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_package(Threads REQUIRED)
 
+add_custom_target(unit_tests)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source IN LISTS unit_sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE sonde_core PkgConfig::CMOCKA)
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# Workloads and helpers for the end-to-end tests, which have them on PATH.
+add_custom_target(test_programs)
+file(GLOB program_sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source IN LISTS program_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY programs)
+  # Tests probe these programs, and read their stacks and debugging information.
+  target_compile_options(${name} PRIVATE -g -fno-omit-frame-pointer)
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+  target_link_libraries(${name} PRIVATE sonde_core Threads::Threads)
+  add_dependencies(test_programs ${name})
 endforeach()
