@@ -18,7 +18,7 @@ static edge lower_edge(const struct histogram_scale *scale, size_t bucket)
     size_t index = bucket - 1, per_power = (size_t)1 << scale->bits;
     if (scale->linear)
         return scale->minimum + (edge)index * scale->step;
-    if (index < per_power)
+    if (index >> scale->bits == 0)
         return index;
     return (edge)(per_power + (index & (per_power - 1))) << ((index >> scale->bits) - 1);
 }
