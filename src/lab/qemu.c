@@ -48,7 +48,11 @@ static void add_export(struct line *line, const char *tag, const char *path, boo
 static void add_machine(struct line *line, const struct qemu_plan *plan)
 {
     add(line, "-machine", MACHINE_BOARD);
-    add(line, "-accel", "%s", plan->kvm ? "kvm" : "tcg");
+    /*
+     * With a thread for each CPU, QEMU 7.2 lets one CPU run stale code that another has patched.
+     * Attaching a probe is such a patch, and would panic a busy guest within a second.
+     */
+    add(line, "-accel", "%s", plan->kvm ? "kvm" : "tcg,thread=single");
     add(line, "-cpu", "%s", plan->kvm ? "host" : MACHINE_EMULATED_CPU);
     add(line, "-smp", "%u", plan->options->cpus);
     add(line, "-m", "%" PRIu64 "M", plan->options->memory_bytes >> 20);
@@ -57,8 +61,7 @@ static void add_machine(struct line *line, const struct qemu_plan *plan)
     add(line, "-serial", "stdio");
     add(line, "-kernel", "%s", plan->kernel);
     add(line, "-initrd", "/proc/self/fd/%d", plan->initramfs);
-    /* An emulated CPU does not speculate, and the mitigations are slow to emulate. */
-    add(line, "-append", KERNEL_ARGUMENTS "%s" INIT_ARGUMENTS, plan->kvm ? "" : " mitigations=off");
+    add(line, "-append", KERNEL_ARGUMENTS "%s" INIT_ARGUMENTS, plan->kvm ? "" : " " MACHINE_EMULATED_KERNEL_ARGUMENTS);
 }
 
 static void add_disk(struct line *line, const struct qemu_plan *plan)

@@ -12,6 +12,11 @@
 #define MACHINE_EMULATED_CPU "max,la57=off,erms=off"
 /* The timer check fails at random when the host is busy. */
 #define MACHINE_KERNEL_ARGUMENTS "console=ttyS0 no_timer_check"
+/*
+ * An emulated CPU does not speculate, and the mitigations are slow to emulate. Its time-stamp
+ * counters are one and the same, but the kernel would distrust them and use a slow clock.
+ */
+#define MACHINE_EMULATED_KERNEL_ARGUMENTS "mitigations=off tsc=reliable"
 /* With this option, QEMU can start an uncompressed kernel directly. */
 #define MACHINE_DIRECT_BOOT_OPTION "CONFIG_PVH=y"
 /* How the packages of general-purpose kernels end: in Debian, and in Ubuntu. */
