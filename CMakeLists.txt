@@ -28,6 +28,8 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libbpf libelf)
 
+include(cmake/collectors.cmake)
+
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "\\.bpf\\.c$|/src/cli/")
 add_library(sonde_core STATIC ${core_sources})

@@ -7,6 +7,7 @@ static const struct command {
     const char *name;
     int (*run)(int count, char **arguments);
 } commands[] = {
+    {"io", command_io},
     {"lab", command_lab},
     {NULL, NULL},
 };
