@@ -44,3 +44,15 @@ int architecture_register_offset(const char *name)
             return registers[i].offset;
     return -1;
 }
+
+int architecture_argument_offset(size_t index)
+{
+    static const char *const names[] = {"di", "si", "dx", "cx", "r8", "r9"};
+    return architecture_register_offset(names[index]);
+}
+
+int architecture_system_call_argument_offset(size_t index)
+{
+    /* The syscall instruction overwrites cx. */
+    return index == 3 ? architecture_register_offset("r10") : architecture_argument_offset(index);
+}

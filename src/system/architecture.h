@@ -17,7 +17,18 @@ enum {
     /* The word at this offset has a bit of this mask set exactly when the CPU was in user mode. */
     ARCHITECTURE_MODE_REGISTER = offsetof(struct pt_regs, cs),
     ARCHITECTURE_USER_MODE_MASK = 3,
+    ARCHITECTURE_STACK_POINTER = offsetof(struct pt_regs, rsp),
+    ARCHITECTURE_RESULT_REGISTER = offsetof(struct pt_regs, rax),
+    ARCHITECTURE_ARGUMENT_REGISTERS = 6,
+    /* How far above the stack pointer the further arguments start, as a function is entered. */
+    ARCHITECTURE_STACKED_ARGUMENTS = 8,
 };
+
+/* Starts the name of the function that takes a system call's arguments out of the registers. */
+#define ARCHITECTURE_SYSTEM_CALL_PREFIX "__x64_"
 
 /* The offset in struct pt_regs of a register as reg() names it, or -1. */
 int architecture_register_offset(const char *name);
+/* The same for the register that holds an argument of a function, and of a system call. */
+int architecture_argument_offset(size_t index);
+int architecture_system_call_argument_offset(size_t index);

@@ -1,0 +1,53 @@
+/* How families attach programs. Whatever is attached through here stays until the probes close. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "trace/probes/family.h"
+
+/* Loads the job's program. The caller closes the descriptor, as a link keeps its program. */
+int attach_load(const struct attach_job *job, enum bpf_prog_type type,
+                enum bpf_attach_type attach_type, struct failure *failure);
+
+/* Makes a perf_event_attr of one of the kernel's dynamic event sources, "kprobe" or "uprobe". */
+bool attach_prepare_probe(struct probes *probes, const char *source, bool is_return,
+                          struct perf_event_attr *attributes, struct failure *failure);
+
+enum event_start {
+    EVENT_NEVER, /* a tracepoint or kprobe runs its program even so, and at less cost */
+    EVENT_NOW,
+    EVENT_AT_START, /* in probes_start */
+};
+
+struct event_request {
+    struct perf_event_attr attributes; /* `size` and `disabled` are set here */
+    pid_t pid;                         /* -1 for every process */
+    int cpu;                           /* -1 for every CPU; one of the two must be given */
+    enum event_start start;
+};
+
+/* Opens a perf event and links the program to it with the target's cookie. Fails with errno. */
+bool attach_perf_event(struct probes *probes, const struct target *target, int program,
+                       struct event_request *request);
+
+enum closing {
+    CLOSES_AT_ONCE,
+    CLOSES_SLOWLY, /* waits for a grace period */
+};
+
+/* Takes over a link that the family made itself, or whatever else must stay open. */
+void attach_keep(struct probes *probes, int descriptor, enum closing closing);
+
+/*
+ * Reports that the kernel refused a target, for the cause in `failure`. Returns whether to go on
+ * without it.
+ */
+bool attach_tolerate(const struct attach_job *job, const struct target *target,
+                     struct failure *failure);
+/* The same for the cause in errno, with advice where there is some. */
+bool attach_tolerate_errno(const struct attach_job *job, const struct target *target,
+                           struct failure *failure);
+
+/* For probes.c. */
+void attach_raise_descriptor_limit(void);
+bool attach_start_events(struct probes *probes, struct failure *failure);
