@@ -65,7 +65,8 @@ static __always_inline bool is_writeback(const struct bio *bio)
     if (!mapping || (uint64_t)mapping & 3)
         return false;
     const struct inode *inode = BPF_CORE_READ(mapping, host);
-    unsigned type = BPF_CORE_READ(inode, i_mode) & MODE_TYPE;
+    unsigned type = type_of_cache(BPF_CORE_READ(inode, i_mode), BPF_CORE_READ(inode, i_ino),
+                                  BPF_CORE_READ(inode, i_sb, s_magic));
     /* A device's own cache holds data if the workload wrote to it, and otherwise metadata. */
     return type == MODE_REGULAR || (type == MODE_BLOCK && bpf_map_lookup_elem(&files, &inode));
 }

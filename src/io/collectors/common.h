@@ -129,6 +129,13 @@ static __always_inline bool is_interface(unsigned long magic)
     }
 }
 
+/* btrfs keeps its trees in the cache of an inode whose mode it never sets, so that may be any. */
+static __always_inline unsigned type_of_cache(unsigned mode, uint64_t number, unsigned long magic)
+{
+    enum { BTRFS_TREE_INODE = 1 };
+    return magic == BTRFS_SUPER_MAGIC && number == BTRFS_TREE_INODE ? 0 : mode & MODE_TYPE;
+}
+
 /* For a block device this takes the inode that holds its cache, not the one in /dev. */
 static __always_inline struct volume volume_of_inode(const struct inode *inode)
 {

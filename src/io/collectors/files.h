@@ -74,9 +74,11 @@ static __always_inline uint64_t unwritten_pages(const struct inode *inode)
 {
     enum { STEP_LIMIT = 1 << 23 }; /* the most that bpf_loop takes */
     uint64_t head = (uint64_t)BPF_CORE_READ(inode, i_mapping, i_pages.xa_head);
-    struct census walk = {entry_node(head), 0, 0};
-    if (!walk.node)
+    struct census start = {entry_node(head), 0, 0}, walk;
+    if (!start.node)
         return entry_unwritten_pages(head);
+    /* Hides the values: 6.1 checks a loop's first turn only, and drops what that does not reach. */
+    bpf_probe_read_kernel(&walk, sizeof walk, &start);
     bpf_loop(STEP_LIMIT, visit_slot, &walk, 0);
     if (walk.node)
         count_loss(IO_LOSS_TABLE_FULL);

@@ -193,8 +193,11 @@ struct btrfs_trans_handle {
 
 #pragma clang attribute pop
 
-struct bdi_writeback;
-struct dirty_throttle_control;
+/* Defined, because BTF takes a type that is only declared for a different kind. */
+struct bdi_writeback {
+};
+struct dirty_throttle_control {
+};
 
 /* A tracepoint's type "exists" only if the number and the kinds of its arguments match. */
 typedef void (*btf_trace_balance_dirty_pages___twelve)(void *, struct bdi_writeback *, long, long,

@@ -9,7 +9,7 @@ static __always_inline bool holds_data(const struct thread *thread,
                                        const struct address_space *mapping)
 {
     const struct inode *inode = mapping->host;
-    unsigned type = inode->i_mode & MODE_TYPE;
+    unsigned type = type_of_cache(inode->i_mode, inode->i_ino, inode->i_sb->s_magic);
     if (type != MODE_BLOCK)
         return type == MODE_REGULAR;
     return mapping->i_mmap_writable.counter > 0 ||
@@ -144,7 +144,8 @@ SEC("tp_btf/writeback_single_inode_start")
 int flusher_file(uint64_t *arguments)
 {
     const struct inode *inode = (void *)arguments[0];
-    if (control.phase == IO_PHASE_OFF || (inode->i_mode & MODE_TYPE) != MODE_REGULAR)
+    if (control.phase == IO_PHASE_OFF ||
+        type_of_cache(inode->i_mode, inode->i_ino, inode->i_sb->s_magic) != MODE_REGULAR)
         return 0;
     struct thread *thread = bpf_task_storage_get(&threads, bpf_get_current_task_btf(), NULL, 0);
     struct io_volume_counters *counters = counters_of_volume(volume_of_filesystem(inode->i_sb));
