@@ -85,6 +85,7 @@ static const struct option long_options[] = {
 struct request {
     struct lab_options options;
     struct lab_command command;
+    char *directory, *shell[2]; /* owned, for the command to point to */
     bool help, remake;
     bool needs_boot; /* an option was given that --remake cannot honour */
 };
@@ -97,9 +98,9 @@ static void say(const char *message)
 }
 
 /* Both a disk and memory come in whole mebibytes. */
-static bool parse_size(const char *value, uint64_t minimum, uint64_t *bytes)
+static bool parse_size(const char *value, uint64_t unit, uint64_t minimum, uint64_t *bytes)
 {
-    if (!quantity_parse_size(value, MEBIBYTE, bytes) || *bytes < minimum)
+    if (!quantity_parse_size(value, unit, bytes) || *bytes < minimum)
         return false;
     *bytes = round_up(*bytes, MEBIBYTE);
     return true;
@@ -150,9 +151,10 @@ static const char *take_option(struct request *request, enum option_key key, con
         options->device = storage_find_device(value);
         return options->device ? NULL : "virtio, nvme, scsi or ram";
     case OPTION_SIZE:
-        return parse_size(value, MEBIBYTE, &options->disk_bytes) ? NULL : "a size of at least 1M";
+        return parse_size(value, 1, MEBIBYTE, &options->disk_bytes) ? NULL
+                                                                    : "a size of at least 1M";
     case OPTION_MEMORY:
-        return parse_size(value, MINIMUM_MEMORY, &options->memory_bytes)
+        return parse_size(value, MEBIBYTE, MINIMUM_MEMORY, &options->memory_bytes)
                    ? NULL
                    : "a size of at least 256M";
     case OPTION_CPUS:
@@ -242,6 +244,16 @@ static bool open_standard_streams(struct failure *failure)
     return true;
 }
 
+static bool describe_command(struct request *request, struct failure *failure)
+{
+    const char *shell = getenv("SHELL");
+    request->shell[0] = memory_copy_string(shell && *shell ? shell : "/bin/sh");
+    if (!request->command.arguments[0])
+        request->command.arguments = request->shell;
+    request->command.directory = request->directory = getcwd(NULL, 0);
+    return request->directory || fail(failure, "cannot tell the current directory: %m");
+}
+
 static int perform(struct request *request, struct failure *failure)
 {
     struct lab_options *options = &request->options;
@@ -250,21 +262,10 @@ static int perform(struct request *request, struct failure *failure)
     if (request->remake)
         return disk_remake(options->filesystem, options->mount_options, failure) ? 0
                                                                                  : STATUS_FAILED;
-    AUTO_FREE char *directory = getcwd(NULL, 0);
-    if (!directory) {
-        failure_set(failure, "cannot tell the current directory: %m");
+    if (!describe_command(request, failure) || !open_standard_streams(failure) ||
+        !signals_open(0, &options->signals, failure))
         return STATUS_FAILED;
-    }
-    char *shell[] = {getenv("SHELL"), NULL}, fallback[] = "/bin/sh";
-    if (!shell[0] || !*shell[0])
-        shell[0] = fallback;
-    struct request resolved = *request;
-    resolved.command.directory = directory;
-    if (!request->command.arguments[0])
-        resolved.command.arguments = shell;
-    if (!open_standard_streams(failure) || !signals_open(0, &resolved.options.signals, failure))
-        return STATUS_FAILED;
-    return run(&resolved, failure);
+    return run(request, failure);
 }
 
 int command_lab(int count, char **arguments)
@@ -281,6 +282,8 @@ int command_lab(int count, char **arguments)
     else if (parse(count, arguments, &request, &failure))
         status = perform(&request, &failure);
     vector_free(&request.options.shares);
+    free(request.directory);
+    free(request.shell[0]);
     if (failure.message[0])
         failure_print(&failure);
     return status;

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -46,13 +45,27 @@ static bool resolve_shares(struct lab *lab, struct failure *failure)
         AUTO_FREE char *path = directory < 0 ? NULL : realpath(*share, NULL);
         if (!path)
             return fail(failure, "cannot share %s: %m", *share);
-        if (string_equal(path, "/"))
-            return fail(failure, "cannot share the whole of /: name directories within it");
+        const char *below = string_after(STORAGE_MOUNT_POINT "/", path);
+        if (below && (*below == '/' || string_equal(path, "/")))
+            return fail(failure, "cannot share %s, which would hide " STORAGE_MOUNT_POINT, *share);
         arena_push(&lab->arena, &lab->plan.shares, arena_string(&lab->arena, path));
     }
     /* A directory is then mounted before any within it, which it would otherwise hide. */
     vector_sort(&lab->plan.shares, vector_compare_strings);
     return true;
+}
+
+static int open_nameless(const char *directory)
+{
+    int file = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (file >= 0 || errno != EOPNOTSUPP)
+        return file;
+    /* As on NFS, and on the overlays of many containers. */
+    AUTO_FREE char *path = memory_format("%s/sonde-disk-XXXXXX", directory);
+    file = mkostemp(path, O_CLOEXEC);
+    if (file >= 0)
+        unlink(path);
+    return file;
 }
 
 /* The image has no name, so it goes when the last descriptor does. /tmp is often in memory. */
@@ -67,10 +80,8 @@ static bool make_disk(struct lab *lab, struct failure *failure)
     const char *directory = getenv("TMPDIR");
     if (!directory || !*directory)
         directory = "/var/tmp";
-    char *path = arena_format(&lab->arena, "%s/sonde-disk-XXXXXX", directory);
-    lab->plan.disk = mkostemp(path, O_CLOEXEC);
-    return (lab->plan.disk >= 0 && unlink(path) == 0 &&
-            ftruncate(lab->plan.disk, (off_t)options->disk_bytes) == 0) ||
+    lab->plan.disk = open_nameless(directory);
+    return (lab->plan.disk >= 0 && ftruncate(lab->plan.disk, (off_t)options->disk_bytes) == 0) ||
            fail(failure, "cannot make the disk image in %s: %m; TMPDIR chooses another place",
                 directory);
 }

@@ -10,11 +10,12 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "lab/console.h"
 #include "lab/tool.h"
 #include "system/architecture_machine.h"
 
 #define CONSOLE_KEPT ((size_t)65536)
-#define CONSOLE_SHOWN 3500
+#define CONSOLE_SHOWN 3400
 #define EXIT_WAIT_MS 5000
 
 bool machine_start(struct machine *machine, struct qemu_plan *plan, struct failure *failure)
@@ -68,7 +69,7 @@ bool machine_fail(struct machine *machine, const char *reason, struct failure *f
     if (machine->pid)
         kill(-machine->pid, SIGKILL);
     finish(machine);
-    const char *lines = tool_last_lines(&machine->console_end, CONSOLE_SHOWN);
+    const char *lines = console_excerpt(&machine->console_end, CONSOLE_SHOWN);
     return fail(failure, "%s%s%s", reason, *lines ? "\nThe end of the console:\n" : "", lines);
 }
 
@@ -84,8 +85,7 @@ bool machine_reject(struct machine *machine, const struct message *message, stru
 bool machine_died(struct machine *machine, struct failure *failure)
 {
     int status = finish(machine);
-    const char *console = tool_last_lines(&machine->console_end, SIZE_MAX);
-    const char *panic = strstr(console, "Kernel panic - ");
+    AUTO_FREE char *panic = console_panic(&machine->console_end);
     AUTO_TEXT struct text reason = {0};
     if (WIFSIGNALED(status)) {
         int number = WTERMSIG(status);
@@ -96,7 +96,7 @@ bool machine_died(struct machine *machine, struct failure *failure)
     } else if (WEXITSTATUS(status) != 0) {
         text_printf(&reason, "the guest died: QEMU failed with status %d", WEXITSTATUS(status));
     } else if (panic) {
-        text_printf(&reason, "the guest died: %.*s", (int)strcspn(panic, "\n"), panic);
+        text_printf(&reason, "the guest died: %s", panic);
     } else {
         text_append(&reason, "the guest died: it was powered off or reset");
     }

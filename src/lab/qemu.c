@@ -61,7 +61,8 @@ static void add_machine(struct line *line, const struct qemu_plan *plan)
     add(line, "-serial", "stdio");
     add(line, "-kernel", "%s", plan->kernel);
     add(line, "-initrd", "/proc/self/fd/%d", plan->initramfs);
-    add(line, "-append", KERNEL_ARGUMENTS "%s" INIT_ARGUMENTS, plan->kvm ? "" : " " MACHINE_EMULATED_KERNEL_ARGUMENTS);
+    add(line, "-append", KERNEL_ARGUMENTS "%s" INIT_ARGUMENTS,
+        plan->kvm ? "" : " " MACHINE_EMULATED_KERNEL_ARGUMENTS);
 }
 
 static void add_disk(struct line *line, const struct qemu_plan *plan)

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -53,6 +54,13 @@ static void send_window_size(struct relay *relay)
         channel_send(relay->channel, MESSAGE_RESIZE, &size, sizeof size);
 }
 
+static bool are_one_file(int first, int second)
+{
+    struct stat left, right;
+    return fstat(first, &left) == 0 && fstat(second, &right) == 0 && left.st_dev == right.st_dev &&
+           left.st_ino == right.st_ino;
+}
+
 static void send_command(struct relay *relay)
 {
     const struct lab_command *command = relay->command;
@@ -62,8 +70,11 @@ static void send_command(struct relay *relay)
         message_add_field(&fields, "argument", *argument);
     for (char **variable = environ; *variable; variable++)
         message_add_field(&fields, "variable", *variable);
+    /* Two pipes would lose the order of what is written to the two streams. */
+    if (are_one_file(command->output, command->errors))
+        message_add_field(&fields, "merged", "");
     if (relay->interactive) {
-        message_add_field(&fields, "terminal", isatty(command->errors) ? "all" : "not-errors");
+        message_add_field(&fields, "terminal", "");
         send_window_size(relay);
     }
     channel_send(relay->channel, MESSAGE_RUN, fields.bytes, fields.length);

@@ -17,6 +17,8 @@
  * counters are one and the same, but the kernel would distrust them and use a slow clock.
  */
 #define MACHINE_EMULATED_KERNEL_ARGUMENTS "mitigations=off tsc=reliable"
+/* How an oops begins the line that says where it happened. */
+#define MACHINE_OOPS_PLACE "RIP: "
 /* With this option, QEMU can start an uncompressed kernel directly. */
 #define MACHINE_DIRECT_BOOT_OPTION "CONFIG_PVH=y"
 /* How the packages of general-purpose kernels end: in Debian, and in Ubuntu. */

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -20,10 +19,10 @@ static bool open_terminal(struct launch *launch, int theirs[3], const struct win
     AUTO_CLOSE int master = -1, slave = -1;
     if (openpty(&master, &slave, NULL, NULL, window) != 0)
         return false;
-    launch->streams[STDIN_FILENO] = fcntl(master, F_DUPFD_CLOEXEC, 0);
-    launch->streams[STDOUT_FILENO] = fcntl(master, F_DUPFD_CLOEXEC, 0);
-    for (int stream = 0; stream < 3; stream++)
+    for (int stream = STDIN_FILENO; stream <= STDOUT_FILENO; stream++) {
+        launch->streams[stream] = fcntl(master, F_DUPFD_CLOEXEC, 0);
         theirs[stream] = fcntl(slave, F_DUPFD_CLOEXEC, 0);
+    }
     return true;
 }
 
@@ -32,22 +31,21 @@ static bool open_pipe(struct launch *launch, int theirs[3], int stream)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    memory_close_variable(&theirs[stream]);
     theirs[stream] = ends[stream != STDIN_FILENO];
     launch->streams[stream] = ends[stream == STDIN_FILENO];
     return true;
 }
 
-static bool open_streams(struct launch *launch, int theirs[3], const char *terminal,
+static bool open_streams(struct launch *launch, int theirs[3], bool merged,
                          const struct winsize *window)
 {
-    launch->terminal = terminal;
-    if (terminal && !open_terminal(launch, theirs, window))
+    bool opened = launch->terminal ? open_terminal(launch, theirs, window)
+                                   : open_pipe(launch, theirs, STDIN_FILENO) &&
+                                         open_pipe(launch, theirs, STDOUT_FILENO);
+    if (!opened || (!merged && !open_pipe(launch, theirs, STDERR_FILENO)))
         return false;
-    int first_pipe = !terminal ? STDIN_FILENO : string_equal(terminal, "all") ? 3 : STDERR_FILENO;
-    for (int stream = first_pipe; stream < 3; stream++)
-        if (!open_pipe(launch, theirs, stream))
-            return false;
+    if (merged)
+        theirs[STDERR_FILENO] = fcntl(theirs[STDOUT_FILENO], F_DUPFD_CLOEXEC, 0);
     for (int stream = 0; stream < 3; stream++)
         fcntl(launch->streams[stream], F_SETFL, O_NONBLOCK);
     return true;
@@ -110,11 +108,12 @@ bool launch_command(const struct message *request, const struct winsize *window,
     struct arena arena = {0};
     int theirs[3] = {-1, -1, -1};
     const char *directory = message_field(request, "directory", &arena);
-    *launch = (struct launch){.streams = {-1, -1, -1}};
+    *launch = (struct launch){.streams = {-1, -1, -1},
+                              .terminal = message_field(request, "terminal", &arena)};
     bool started = chdir(directory) == 0 ||
                    fail(failure, "the guest cannot enter the directory %s: %m", directory);
     started = started &&
-              ((open_streams(launch, theirs, message_field(request, "terminal", &arena), window) &&
+              ((open_streams(launch, theirs, message_field(request, "merged", &arena), window) &&
                 start(request, theirs, launch, &arena)) ||
                fail(failure, "the guest cannot start a process: %m"));
     for (int stream = 0; stream < 3; stream++)
