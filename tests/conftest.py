@@ -101,6 +101,12 @@ def series(request):
 
 
 @pytest.fixture(scope="session")
+def newest(pytestconfig):
+    """One series, for a test that does not depend on the kernel."""
+    return pytestconfig.series[-1]
+
+
+@pytest.fixture(scope="session")
 def shared_guests(pytestconfig):
     guests = {series: Guest(series) for series in pytestconfig.series}
     yield guests

@@ -190,6 +190,11 @@ struct lab *lab_start(const struct lab_options *options, struct failure *failure
         if (!lab->machine.crashed)
             break;
     }
+    if (prepared && !lab->kernel.modules)
+        failure_set(failure,
+                    "no modules were found for Linux %s, in lib/modules beside or above its image "
+                    "or in /lib/modules, so it needs the lab's drivers built in.\n%s",
+                    lab->kernel.release, failure->message);
     lab_stop(lab);
     return NULL;
 }

@@ -50,8 +50,7 @@ static int open_port(struct failure *failure)
 {
     int port = root_await_device("/dev/vport*p1", O_RDWR | O_NONBLOCK);
     if (port < 0)
-        failure_set(failure, "the kernel has no driver for virtio's serial ports on PCI. Build in "
-                             "the lab's drivers, or install its modules beside it");
+        failure_set(failure, "the kernel has no driver for virtio's serial ports on PCI");
     return port;
 }
 

@@ -15,7 +15,7 @@
 #include "lab/qemu.h"
 
 #define NINE_P_OPTIONS "trans=virtio,version=9p2000.L,msize=512000"
-#define DEVICE_WAIT_NS (20 * NS_PER_SECOND)
+#define DEVICE_WAIT_NS (10 * NS_PER_SECOND)
 
 static bool mount_at(const char *source, const char *target, const char *type, unsigned long flags,
                      const char *options, struct failure *failure)
