@@ -35,6 +35,7 @@ list(FILTER core_sources EXCLUDE REGEX "\\.bpf\\.c$|/src/cli/")
 add_library(sonde_core STATIC ${core_sources})
 target_include_directories(sonde_core PUBLIC src)
 target_link_libraries(sonde_core PUBLIC PkgConfig::LIBRARIES)
+include(cmake/constants.cmake)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(sonde ${command_sources})

@@ -29,9 +29,19 @@ void c_finish(struct c_definitions *definitions);
  */
 const char *c_expand_macro(struct c_definitions *definitions, struct span name, size_t *end);
 
-/* Only what the script and its headers define; NULL otherwise. */
+/*
+ * What the script and its own headers define, or else what an included system header defines and
+ * the kernel does not, such as struct dirent. NULL otherwise.
+ */
 const struct type *c_find_type(struct c_definitions *definitions, enum type_tag tag,
                                const char *name);
+/*
+ * The same for a probe that sees a program's data (a uprobe, a USDT probe or a system call). There
+ * libc's struct sigaction or struct msghdr is meant, even though the kernel has its own.
+ */
+const struct type *c_find_user_type(struct c_definitions *definitions, enum type_tag tag,
+                                    const char *name);
+/* Only what the script and its own headers define; NULL otherwise. */
 const struct type *c_find_enumerator(struct c_definitions *definitions, const char *name,
                                      uint64_t *value);
 /* Types that need no definition: "unsigned long", "uint32_t", "size_t", "u64" and the like. */
