@@ -34,15 +34,13 @@ def try_series(series):
 
 
 def choose_series():
-    """Those of SERIES that the distribution has. Its newest stands in for any that it lacks."""
-    chosen = []
-    for series in SERIES:
-        offered = try_series(series)
-        if offered:
-            series = offered[-1]
-            try_series(series)
-        chosen.append(series)
-    return list(dict.fromkeys(chosen))
+    """Those of SERIES that the distribution has, or else the oldest that it does."""
+    refusals = {series: try_series(series) for series in SERIES}
+    chosen = [series for series in SERIES if not refusals[series]]
+    if not chosen:
+        chosen = refusals[SERIES[0]][:1]
+        try_series(*chosen)
+    return chosen
 
 
 def pytest_configure(config):

@@ -38,6 +38,12 @@ bool file_read(const char *path, struct text *contents)
     return file_read_at(AT_FDCWD, path, SIZE_MAX, contents);
 }
 
+bool file_create(const char *path, unsigned mode, const void *bytes, size_t size)
+{
+    AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return descriptor >= 0 && file_write_all(descriptor, bytes, size);
+}
+
 bool file_make_directories(const char *path)
 {
     AUTO_FREE char *partial = memory_format("%s/", path);

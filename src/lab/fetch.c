@@ -6,11 +6,11 @@
 #include <glob.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "lab/apt.h"
 #include "lab/release.h"
 #include "lab/tool.h"
 #include "system/architecture_machine.h"
@@ -19,80 +19,40 @@
 #define ROOT "root"
 
 static bool run(const struct fetch *fetch, const char *package, const char *const *arguments,
-                struct text *output, struct failure *failure)
+                struct failure *failure)
 {
     struct tool tool = {arguments, .package = package, .cancel = fetch->cancel};
-    return tool_run(&tool, output, failure);
+    return tool_run(&tool, NULL, failure);
 }
 
-static bool write_file(const char *path, const char *bytes, size_t size, struct failure *failure)
-{
-    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    return (file >= 0 && file_write_all(file, bytes, size)) ||
-           fail(failure, "cannot write %s: %m", path);
-}
-
-/*
- * The system's package lists may be absent or stale, and only root can renew them. So apt gets
- * lists of its own, and none of the hooks that would act on the system's.
- */
-static bool configure_apt(struct failure *failure)
-{
-    static const char configuration[] = "#clear APT::Update::Pre-Invoke;\n"
-                                        "#clear APT::Update::Post-Invoke;\n"
-                                        "#clear APT::Update::Post-Invoke-Success;\n"
-                                        "#clear APT::Update::Post-Invoke-Stats;\n"
-                                        "Acquire::Languages \"none\";\n"
-                                        "Acquire::Retries \"3\";\n"
-                                        "APT::Update::Error-Mode \"any\";\n";
-    if (mkdir("lists", 0755) != 0 || mkdir("lists/partial", 0755) != 0 || mkdir(ROOT, 0755) != 0)
-        return fail(failure, "cannot make a directory: %m");
-    return write_file("apt.conf", configuration, strlen(configuration), failure);
-}
-
-static bool run_apt(const struct fetch *fetch, const char *program, const char *verb,
-                    const char *operand, struct text *output, struct failure *failure)
-{
-    const char *lists = arena_format(fetch->arena, "Dir::State::Lists=%s/lists", fetch->work);
-    const char *cache = arena_format(fetch->arena, "Dir::Cache=%s", fetch->work);
-    return run(fetch, NULL,
-               TOOL_ARGUMENTS(program, "-c", "apt.conf", "-o", lists, "-o", cache, verb, operand),
-               output, failure);
-}
-
-/* Fills in `packages` with one name a line, and a newline before the first. */
-static bool choose_release(const struct fetch *fetch, struct text *packages, const char **release,
+static bool choose_release(struct apt *apt, const char *series, const char **release,
                            struct failure *failure)
 {
-    /* A source that cannot be reached matters only if no other has the kernel. */
-    struct failure update;
-    bool updated = run_apt(fetch, "apt-get", "update", NULL, NULL, &update);
-    text_append_char(packages, '\n');
-    if (!run_apt(fetch, "apt-cache", "pkgnames", "linux-", packages, failure))
-        return fail(failure, "%s\nWithout apt, name a kernel image with --kernel PATH.",
-                    failure->message);
-    *release = release_choose(text_string(packages), fetch->series, fetch->arena);
+    *release = release_choose(text_string(&apt->packages), series, apt->arena);
+    if (!*release) {
+        apt_turn_to_backports(apt);
+        *release = release_choose(text_string(&apt->packages), series, apt->arena);
+    }
     if (*release)
         return true;
-    const char *offered = release_list_series(text_string(packages), fetch->arena);
-    if (!*offered && !updated)
-        return fail(failure, "%s", update.message);
+    const char *offered = release_list_series(text_string(&apt->packages), apt->arena);
+    const char *shortfall = apt->shortfall.message;
+    if (!*offered && *shortfall)
+        return fail(failure, "%s", shortfall);
     return fail(
         failure,
         "apt offers no %s kernel here; it has: %s. --kernel also takes an image's path.%s%s",
-        fetch->series ?: "suitable", *offered ? offered : "none from " RELEASE_OLDEST " on",
-        updated ? "" : "\n", updated ? "" : update.message);
+        series ?: "suitable", *offered ? offered : "none from " RELEASE_OLDEST " on",
+        *shortfall ? "\n" : "", shortfall);
 }
 
-static bool download(const struct fetch *fetch, const char *packages, const char *release,
-                     struct failure *failure)
+static bool download(struct apt *apt, const char *release, struct failure *failure)
 {
-    /* Ubuntu, and Debian after 13, split a kernel over several packages. */
+    /* Some distributions split a kernel over several packages. */
     static const char *const parts[] = {"image", "binary", "base", "modules", "modules-extra"};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        const char *name = arena_format(fetch->arena, "linux-%s-%s", parts[i], release);
-        if (strstr(packages, arena_format(fetch->arena, "\n%s\n", name)) &&
-            !run_apt(fetch, "apt-get", "download", name, NULL, failure))
+        const char *name = arena_format(apt->arena, "linux-%s-%s", parts[i], release);
+        if (apt_has(apt, name) && !apt_download(apt, name, failure))
             return false;
     }
     return true;
@@ -105,7 +65,7 @@ static bool unpack(const struct fetch *fetch, const char *release, struct failur
         glob("*.deb", 0, NULL, &archives) == 0 || fail(failure, "apt downloaded no package");
     for (size_t i = 0; unpacked && i < archives.gl_pathc; i++)
         unpacked = run(fetch, "dpkg", TOOL_ARGUMENTS("dpkg-deb", "-x", archives.gl_pathv[i], ROOT),
-                       NULL, failure);
+                       failure);
     globfree(&archives);
     if (!unpacked)
         return false;
@@ -115,7 +75,7 @@ static bool unpack(const struct fetch *fetch, const char *release, struct failur
                       : symlink("usr/lib", ROOT "/lib") == 0;
     if (!linked && errno != ENOENT && errno != EEXIST)
         return fail(failure, "cannot make a link: %m");
-    return run(fetch, "kmod", TOOL_ARGUMENTS("depmod", "-b", ROOT, release), NULL, failure);
+    return run(fetch, "kmod", TOOL_ARGUMENTS("depmod", "-b", ROOT, release), failure);
 }
 
 /* Reads a file that a package has either in /boot or beside the modules. */
@@ -142,7 +102,8 @@ static bool write_image(const struct fetch *fetch, const char *release, struct f
         return false;
     bool direct = plain.length > SELFMAG && memcmp(plain.bytes, ELFMAG, SELFMAG) == 0;
     const struct text *chosen = direct ? &plain : &packed;
-    return write_file(ROOT "/" FETCH_IMAGE, chosen->bytes, chosen->length, failure);
+    return file_create(ROOT "/" FETCH_IMAGE, 0644, chosen->bytes, chosen->length) ||
+           fail(failure, "cannot write in %s: %m", fetch->work);
 }
 
 static bool publish(const char *destination, struct failure *failure)
@@ -153,14 +114,21 @@ static bool publish(const char *destination, struct failure *failure)
            fail(failure, "cannot make %s: %m", destination);
 }
 
+static bool install(const struct fetch *fetch, struct apt *apt, const char *release,
+                    struct failure *failure)
+{
+    const char *destination = arena_format(fetch->arena, "%s/%s", fetch->cache, release);
+    return access(destination, F_OK) == 0 ||
+           (download(apt, release, failure) && unpack(fetch, release, failure) &&
+            write_image(fetch, release, failure) && publish(destination, failure));
+}
+
 bool fetch_kernel(const struct fetch *fetch, const char **release, struct failure *failure)
 {
-    AUTO_TEXT struct text packages = {0};
-    if (!configure_apt(failure) || !choose_release(fetch, &packages, release, failure))
-        return false;
-    const char *destination = arena_format(fetch->arena, "%s/%s", fetch->cache, *release);
-    return access(destination, F_OK) == 0 ||
-           (download(fetch, text_string(&packages), *release, failure) &&
-            unpack(fetch, *release, failure) && write_image(fetch, *release, failure) &&
-            publish(destination, failure));
+    struct apt apt = {.directory = fetch->work, .cancel = fetch->cancel, .arena = fetch->arena};
+    bool fetched = apt_open(&apt, failure) &&
+                   choose_release(&apt, fetch->series, release, failure) &&
+                   install(fetch, &apt, *release, failure);
+    text_free(&apt.packages);
+    return fetched;
 }

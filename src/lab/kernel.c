@@ -61,12 +61,6 @@ static const char *find_installation(struct kernel *kernel, struct arena *arena)
     return NULL;
 }
 
-static void add_names(string_vector *list, const char *const *names, struct arena *arena)
-{
-    for (; *names; names++)
-        arena_push(arena, list, *names);
-}
-
 /* Each line is "builtin NAME" or "insmod PATH ", and shared dependencies are repeated. */
 static void read_dependencies(char *listing, struct kernel *kernel, struct arena *arena)
 {
@@ -90,12 +84,12 @@ static bool list_boot_modules(const char *root, const struct lab_options *option
         return fail(failure, "the modules in %s have no index; make it with: depmod -b %s %s",
                     kernel->modules, root, kernel->release);
     string_vector arguments = {0};
-    add_names(&arguments,
-              TOOL_ARGUMENTS("modprobe", "--config=/dev/null", "--show-depends", "--all", "-d",
-                             root, "-S", kernel->release, "virtio_pci", "virtio_console",
-                             "9pnet_virtio", "9p", "overlay"),
-              arena);
-    add_names(&arguments, options->device->modules, arena);
+    tool_add_arguments(&arguments,
+                       TOOL_ARGUMENTS("modprobe", "--config=/dev/null", "--show-depends", "--all",
+                                      "-d", root, "-S", kernel->release, "virtio_pci",
+                                      "virtio_console", "9pnet_virtio", "9p", "overlay"),
+                       arena);
+    tool_add_arguments(&arguments, options->device->modules, arena);
     if (storage_is_mounted(options->filesystem))
         arena_push(arena, &arguments, options->filesystem->name);
     arena_push(arena, &arguments, NULL);

@@ -4,6 +4,7 @@
 
 #include "lab/channel.h"
 #include "lab/initramfs.h"
+#include "lab/tool.h"
 #include "system/architecture_machine.h"
 
 /*
@@ -78,10 +79,9 @@ static void add_disk(struct line *line, const struct qemu_plan *plan)
 const char *const *qemu_arguments(const struct qemu_plan *plan, struct arena *arena)
 {
     struct line line = {.arena = arena};
-    arena_push(arena, &line.words, MACHINE_EMULATOR);
-    arena_push(arena, &line.words, "-nodefaults");
-    arena_push(arena, &line.words, "-no-user-config");
-    arena_push(arena, &line.words, "-no-reboot");
+    tool_add_arguments(
+        &line.words,
+        TOOL_ARGUMENTS(MACHINE_EMULATOR, "-nodefaults", "-no-user-config", "-no-reboot"), arena);
     add_machine(&line, plan);
     add(&line, "-chardev", "socket,id=channel,fd=%d", plan->channel);
     add(&line, "-device", "virtio-serial-pci,max_ports=2");

@@ -19,6 +19,12 @@
 
 #define QUOTED_BYTES 2000
 
+void tool_add_arguments(string_vector *arguments, const char *const *words, struct arena *arena)
+{
+    for (; *words; words++)
+        arena_push(arena, arguments, *words);
+}
+
 /* Returns only if it fails. */
 static void execute(const struct tool *tool, pid_t parent, int output, int errors)
 {

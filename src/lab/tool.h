@@ -6,6 +6,7 @@
 
 #include "base/failure.h"
 #include "base/text.h"
+#include "base/vector.h"
 
 #define TOOL_ARGUMENTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 /* Where administrators' programs live; a user's PATH often lacks them. */
@@ -20,6 +21,8 @@ struct tool {
     const int *inherited; /* descriptors that it keeps; ends with 0 */
 };
 
+/* Appends the words up to their NULL. */
+void tool_add_arguments(string_vector *arguments, const char *const *words, struct arena *arena);
 /* Starts it in a session of its own, away from the terminal's signals. Returns its PID, or -1. */
 pid_t tool_start(const struct tool *tool, int output, int errors, struct failure *failure);
 /* Kills it with all that it started, unless it has ended, and returns its status from waitpid. */

@@ -1,6 +1,7 @@
 """Choosing, fetching and caching the guest's kernel, and choosing between KVM and emulation."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import signal
@@ -42,15 +43,16 @@ def build_package(repository, name, source, files):
     (tree / "DEBIAN/control").write_text(control)
     package = repository / f"{name}.deb"
     subprocess.run(["dpkg-deb", "-Znone", "--build", tree, package], check=True)
-    digest = subprocess.check_output(["sha256sum", package], text=True).split()[0]
+    digest = hashlib.sha256(package.read_bytes()).hexdigest()
     return f"{control}Filename: {package.name}\nSize: {package.stat().st_size}\nSHA256: {digest}\n"
 
 
-def configure_apt(directory, repository):
+def configure_apt(directory, repository, suite="./"):
     """Returns the environment in which apt has that repository alone."""
-    (directory / "sources.list").write_text(f"deb [trusted=yes] copy:{repository} ./\n")
+    (directory / "sources.list").write_text(f"deb [trusted=yes] copy:{repository} {suite}\n")
     (directory / "apt.conf").write_text(f"""
         Dir::Etc::SourceList "{directory}/sources.list"; Dir::Etc::SourceParts "/dev/null";
+        Acquire::AllowInsecureRepositories "true"; APT::Get::AllowUnauthenticated "true";
         APT::Update::Post-Invoke {{ "touch {directory}/hook-ran; false"; }};""")
     return {"APT_CONFIG": directory / "apt.conf"}
 
@@ -127,6 +129,20 @@ def test_a_series_that_is_not_offered(newest, apt, tmp_path):
     assert "apt offers no 6.99 kernel here; it has: " in result.stderr
     assert newest in result.stderr.splitlines()[-1]
     assert visible(tmp_path) == []
+
+
+def test_a_series_is_sought_in_the_same_mirrors_backports(newest, cached, apt, public, tmp_path):
+    kernels = (public / "Packages").read_bytes()
+    for suite, packages in ("stable", b"\n"), ("stable-backports", kernels):
+        index = public / "dists" / suite / "main/binary-amd64/Packages"
+        index.parent.mkdir(parents=True)
+        index.write_bytes(packages)
+        (public / "dists" / suite / "Release").write_text(
+            f"Label: Debian\nCodename: {suite}\nDate: Sat, 01 Jan 2000 00:00:00 UTC\nSHA256:\n"
+            f" {hashlib.sha256(packages).hexdigest()} {len(packages)} main/binary-amd64/Packages\n")
+    stable = configure_apt(tmp_path, public, "stable main")
+    result = run_lab("--kernel", newest, "uname", "-r", env={**stable, "XDG_CACHE_HOME": tmp_path})
+    assert result.stdout == f"{cached.name}\n", result.stderr
 
 
 def test_a_source_that_cannot_be_reached_is_named(tmp_path):
