@@ -26,7 +26,8 @@ if(SONDE_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libbpf libelf)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libbpf libelf libdw zlib)
+find_library(DEMANGLER iberty REQUIRED)
 
 include(cmake/collectors.cmake)
 
@@ -34,7 +35,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "\\.bpf\\.c$|/src/cli/")
 add_library(sonde_core STATIC ${core_sources})
 target_include_directories(sonde_core PUBLIC src)
-target_link_libraries(sonde_core PUBLIC PkgConfig::LIBRARIES)
+target_link_libraries(sonde_core PUBLIC PkgConfig::LIBRARIES ${DEMANGLER})
 include(cmake/constants.cmake)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)

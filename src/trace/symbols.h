@@ -18,6 +18,8 @@ struct symbols *symbols_open(const struct symbol_options *options);
 /* Readable when symbols_update has work to do; -1 if it never will. */
 int symbols_descriptor(const struct symbols *symbols);
 void symbols_update(struct symbols *symbols);
+/* Reports of forks, execs and mappings that the kernel dropped. Some addresses may lack names. */
+uint64_t symbols_count_lost(const struct symbols *symbols);
 void symbols_close(struct symbols *symbols);
 
 /* The function's name, or the address in hex if it has none. Not for PROCESS_LABEL. */
