@@ -22,6 +22,9 @@ enum {
     ARCHITECTURE_ARGUMENT_REGISTERS = 6,
     /* How far above the stack pointer the further arguments start, as a function is entered. */
     ARCHITECTURE_STACKED_ARGUMENTS = 8,
+    ARCHITECTURE_WATCHES_READS_ALONE = 0,
+    /* What the kernel wants as the length of a breakpoint on an instruction. */
+    ARCHITECTURE_BREAKPOINT_LENGTH = sizeof(long),
 };
 
 /* Starts the name of the function that takes a system call's arguments out of the registers. */

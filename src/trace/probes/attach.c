@@ -1,6 +1,7 @@
 #include "trace/probes/attach.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "system/closer.h"
+#include "system/features.h"
 
 struct attachment {
     const struct target *target; /* NULL unless there is a perf event */
@@ -69,6 +71,32 @@ int attach_load(const struct attach_job *job, enum bpf_prog_type type,
                      failure);
 }
 
+bool attach_is_possible(const struct load_request *request)
+{
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = request->attach_type,
+                .attach_btf_id = request->attach_btf_id,
+                .attach_btf_obj_fd = request->attach_btf_descriptor,
+                .attach_prog_fd = request->attach_program_descriptor);
+    return feature_accepts_program(request->type, &options);
+}
+
+bool attach_tracing(struct probes *probes, const struct attach_job *job,
+                    const struct target *target, const struct load_request *request, int *link,
+                    struct failure *failure)
+{
+    *link = -1;
+    AUTO_CLOSE int program = job->load(job->self, request, failure);
+    if (program < 0)
+        return !attach_is_possible(request) && attach_tolerate_errno(job, target, failure);
+    bool is_iterator = request->attach_type == BPF_TRACE_ITER;
+    LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = is_iterator ? 0 : target->cookie);
+    *link = bpf_link_create(program, 0, request->attach_type, &options);
+    if (*link < 0)
+        return attach_tolerate_errno(job, target, failure);
+    attach_keep(probes, *link, is_iterator ? CLOSES_AT_ONCE : CLOSES_SLOWLY);
+    return true;
+}
+
 /* Reads the number that follows `prefix` in one of an event source's files. */
 static bool read_source_number(const char *source, const char *file, const char *prefix,
                                unsigned *number)
@@ -106,24 +134,46 @@ bool attach_perf_event(struct probes *probes, const struct target *target, int p
 {
     request->attributes.size = sizeof request->attributes;
     request->attributes.disabled = true;
-    AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, &request->attributes, request->pid,
-                                        request->cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    if (event < 0)
-        return false;
-    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = target->cookie);
-    AUTO_CLOSE int link = bpf_link_create(program, event, BPF_PERF_EVENT, &options);
-    if (link < 0 || (request->start == EVENT_NOW && ioctl(event, PERF_EVENT_IOC_ENABLE, 0) != 0))
-        return false;
     bool is_sampler = request->start == EVENT_AT_START;
     struct attachment attachment = {.target = target,
-                                    .link = link,
-                                    .event = event,
                                     .closing = is_sampler ? CLOSES_AT_ONCE : CLOSES_SLOWLY,
                                     .waits_for_start = is_sampler};
+    attachment.event = (int)syscall(SYS_perf_event_open, &request->attributes, request->pid,
+                                    request->cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (attachment.event < 0)
+        return false;
+    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = target->cookie);
+    attachment.link = bpf_link_create(program, attachment.event, BPF_PERF_EVENT, &options);
+    if (attachment.link < 0 ||
+        (request->start == EVENT_NOW && ioctl(attachment.event, PERF_EVENT_IOC_ENABLE, 0) != 0)) {
+        memory_close_variable(&attachment.link);
+        memory_close_variable(&attachment.event);
+        return false;
+    }
     attachment_vector *attachments = attachments_of(probes);
     arena_push(&probes->arena, attachments, attachment);
-    link = event = -1;
     return true;
+}
+
+bool attach_on_cpus(struct probes *probes, const struct target *target, int program,
+                    const struct perf_event_attr *attributes, bool on_all)
+{
+    struct event_request request = {*attributes, .pid = -1, .start = EVENT_AT_START};
+    bool has_any = false;
+    for (; request.cpu < libbpf_num_possible_cpus() && (on_all || !has_any); request.cpu++) {
+        if (attach_perf_event(probes, target, program, &request))
+            has_any = true;
+        else if (errno != ENODEV) /* the CPU is offline */
+            return false;
+    }
+    return has_any;
+}
+
+void attach_stop_events(struct probes *probes, const struct target *target)
+{
+    vector_each (attachment, attachments_of(probes))
+        if (attachment->target == target)
+            stop_event(attachment);
 }
 
 bool attach_start_events(struct probes *probes, struct failure *failure)
@@ -132,6 +182,33 @@ bool attach_start_events(struct probes *probes, struct failure *failure)
         if (attachment->waits_for_start && ioctl(attachment->event, PERF_EVENT_IOC_ENABLE, 0) != 0)
             return fail(failure, "cannot start %s: %m", attachment->target->name);
     return true;
+}
+
+/* The kernel has told this since 6.7, in a part of bpf_link_info that older headers lack. */
+static uint64_t missed_by_link(const struct attachment *attachment)
+{
+    enum { KPROBE_MULTI_WORD = 4, KPROBE_WORD = 6, EVENT_KPROBE = 3, EVENT_KRETPROBE = 4 };
+    union {
+        struct bpf_link_info common;
+        uint64_t words[8];
+    } info = {.words = {0}};
+    uint32_t size = sizeof info.words;
+    if (bpf_obj_get_info_by_fd(attachment->link, &info, &size) != 0)
+        return 0;
+    if (info.common.type == BPF_LINK_TYPE_KPROBE_MULTI)
+        return info.words[KPROBE_MULTI_WORD];
+    uint32_t event_type = (uint32_t)info.words[2];
+    bool is_kprobe = info.common.type == BPF_LINK_TYPE_PERF_EVENT &&
+                     (event_type == EVENT_KPROBE || event_type == EVENT_KRETPROBE);
+    return is_kprobe ? info.words[KPROBE_WORD] : 0;
+}
+
+uint64_t attach_count_missed(struct probes *probes)
+{
+    uint64_t missed = 0;
+    vector_each (attachment, attachments_of(probes))
+        missed += missed_by_link(attachment);
+    return missed;
 }
 
 bool attach_tolerate(const struct attach_job *job, const struct target *target,
@@ -150,8 +227,9 @@ bool attach_tolerate_errno(const struct attach_job *job, const struct target *ta
                     "probes, or raise the limit (ulimit -Hn)",
                     target->name);
     if (errno == EACCES || errno == EPERM)
-        failure_set(failure, "%m. This needs root, and a kernel that is not locked down "
-                             "(/sys/kernel/security/lockdown); `sonde lab` gives both");
+        failure_set(failure,
+                    "%m. This takes root, and a kernel that neither lockdown nor a security "
+                    "policy restricts. A guest has both: sonde lab -- sonde ...");
     else
         failure_set(failure, "%m");
     return attach_tolerate(job, target, failure);

@@ -9,6 +9,16 @@
 int attach_load(const struct attach_job *job, enum bpf_prog_type type,
                 enum bpf_attach_type attach_type, struct failure *failure);
 
+/* Whether the kernel takes any program at all for this request. If not, errno says why. */
+bool attach_is_possible(const struct load_request *request);
+/*
+ * For programs that are loaded for one target, which the kernel may refuse then already. Sets *link
+ * to one that stays until the probes close, or to -1 if the target is to be left out.
+ */
+bool attach_tracing(struct probes *probes, const struct attach_job *job,
+                    const struct target *target, const struct load_request *request, int *link,
+                    struct failure *failure);
+
 /* Makes a perf_event_attr of one of the kernel's dynamic event sources, "kprobe" or "uprobe". */
 bool attach_prepare_probe(struct probes *probes, const char *source, bool is_return,
                           struct perf_event_attr *attributes, struct failure *failure);
@@ -29,6 +39,9 @@ struct event_request {
 /* Opens a perf event and links the program to it with the target's cookie. Fails with errno. */
 bool attach_perf_event(struct probes *probes, const struct target *target, int program,
                        struct event_request *request);
+/* The same on every CPU that is online, or on the first of them. */
+bool attach_on_cpus(struct probes *probes, const struct target *target, int program,
+                    const struct perf_event_attr *attributes, bool on_all);
 
 enum closing {
     CLOSES_AT_ONCE,
@@ -51,3 +64,7 @@ bool attach_tolerate_errno(const struct attach_job *job, const struct target *ta
 /* For probes.c. */
 void attach_raise_descriptor_limit(void);
 bool attach_start_events(struct probes *probes, struct failure *failure);
+/* Stops the target's perf events. */
+void attach_stop_events(struct probes *probes, const struct target *target);
+/* Runs that never reached their program. */
+uint64_t attach_count_missed(struct probes *probes);

@@ -3,17 +3,31 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "system/architecture.h"
 
 /* In the order of a listing. */
 const struct family *const families[] = {
-    NULL,
+    &begin_family,      &end_family,
+    &test_family,       &bench_family,
+    &self_family,       &fentry_family,
+    &fexit_family,      &hardware_family,
+    &interval_family,   &iterator_family,
+    &kprobe_family,     &kretprobe_family,
+    &profile_family,    &raw_tracepoint_family,
+    &software_family,   &tracepoint_family,
+    &watchpoint_family, NULL,
 };
+
+const char *family_name(const struct family *family)
+{
+    return family->keyword ? family->keyword : family->traits.name;
+}
 
 const struct family *family_named(const char *name)
 {
     for (const struct family *const *family = families; *family; family++) {
-        if (strcasecmp((*family)->traits.name, name) == 0)
+        if (strcasecmp(family_name(*family), name) == 0)
             return *family;
         /* Case tells "U" from "u". */
         for (size_t i = 0; i < COUNT_OF((*family)->aliases) && (*family)->aliases[i]; i++)
@@ -89,6 +103,39 @@ enum search_outcome search_refuse(struct probes *probes, struct search *search, 
     va_end(arguments);
     search->message = arena_string(&probes->arena, text_string(&message));
     return SEARCH_INVALID;
+}
+
+enum search_outcome search_refuse_form(struct probes *probes, struct search *search,
+                                       const char *forms)
+{
+    search->hint = arena_format(&probes->arena, "Write it as %s.", forms);
+    return search_refuse(probes, search, "This %s probe has too many or too few parts.",
+                         search->parts.items[0]);
+}
+
+enum search_outcome search_lack(struct probes *probes, struct search *search, const char *what)
+{
+    search->message = arena_format(&probes->arena, "Cannot use %s probes: %s.",
+                                   family_named(search->parts.items[0])->traits.name, what);
+    if (!search->hint)
+        search->hint = "A guest of `sonde lab` has root and a distribution's kernel: "
+                       "sonde lab -- sonde ...";
+    /* A script may be written to go on without the probe. */
+    return probes->is_listing ? SEARCH_INVALID : SEARCH_MISSING;
+}
+
+void search_offer_choice(struct probes *probes, struct search *search, const struct family *family,
+                         const char *name)
+{
+    if (search->parts.count > 1 && pattern_matches(search->parts.items[1], name))
+        search_add(probes, search, family, NULL, "%s:", name);
+}
+
+const char *target_name_as_choice(struct probes *probes, const struct target *target)
+{
+    const char *choice = strchr(target->name, ':') + 1;
+    return arena_format(&probes->arena, "%.*s:", (int)(strchrnul(choice, ':') - target->name),
+                        target->name);
 }
 
 struct signature *signature_of_call(struct probes *probes, bool is_return)

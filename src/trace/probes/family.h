@@ -22,6 +22,7 @@ struct probes {
 
 struct family {
     struct family_traits traits; /* first, so that a target's family leads back here */
+    const char *keyword;         /* how a probe starts, if that is not the name in the traits */
     const char *aliases[2];
     bool is_listed; /* by a pattern that names no family */
 
@@ -46,6 +47,8 @@ struct family {
     /* For -lv: a line for each argument, indented by four spaces. */
     void (*list_arguments)(struct probes *probes, const struct target *target, struct text *out);
 
+    /* The BTF of the module that the target is in, which is searched before the kernel's. */
+    struct btf_scope *(*home)(struct probes *probes, const struct target *target);
     /* As in struct environment. Where the first two return NULL, the kernel is asked. */
     const struct type *(*find_type)(struct probes *probes, const struct target *target,
                                     enum type_tag tag, const char *name);
@@ -58,6 +61,8 @@ struct family {
 /* Ends with NULL. */
 extern const struct family *const families[];
 
+/* How the family's probes start. */
+const char *family_name(const struct family *family);
 /* By its name or an alias, in any case. NULL if there is none. */
 const struct family *family_named(const char *name);
 const struct family *family_of(const struct target *target);
@@ -81,9 +86,25 @@ enum search_outcome search_conclude(struct probes *probes, const struct family *
 /* Sets the message and is SEARCH_INVALID. */
 __attribute__((format(printf, 3, 4))) enum search_outcome
 search_refuse(struct probes *probes, struct search *search, const char *format, ...);
+/* The same for a probe with the wrong parts. `forms` shows the right ones. */
+enum search_outcome search_refuse_form(struct probes *probes, struct search *search,
+                                       const char *forms);
+/* For a probe that the kernel, or the user's privileges, cannot serve at all. */
+enum search_outcome search_lack(struct probes *probes, struct search *search, const char *what);
+/* For a family's `list`: a target "FAMILY:NAME:" if the name matches the probe's second part. */
+void search_offer_choice(struct probes *probes, struct search *search, const struct family *family,
+                         const char *name);
+/* For a family's `listed_name`: the same form, without the count that follows. */
+const char *target_name_as_choice(struct probes *probes, const struct target *target);
 
 /*
  * argN and sargN, or retval, of a function in the C calling convention. The context is the
  * registers at its entry, or at its return. The caller may add to the result.
  */
 struct signature *signature_of_call(struct probes *probes, bool is_return);
+
+extern const struct family begin_family, end_family, test_family, bench_family, self_family;
+extern const struct family interval_family, profile_family, software_family, hardware_family;
+extern const struct family tracepoint_family, raw_tracepoint_family;
+extern const struct family kprobe_family, kretprobe_family, fentry_family, fexit_family;
+extern const struct family watchpoint_family, iterator_family;

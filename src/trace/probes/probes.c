@@ -1,6 +1,11 @@
 #include "trace/probes/probes.h"
 
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/memory.h"
+#include "system/closer.h"
 #include "trace/probes/attach.h"
 
 struct probes *probes_open(const struct probe_options *options)
@@ -10,62 +15,38 @@ struct probes *probes_open(const struct probe_options *options)
     return probes;
 }
 
-static enum search_outcome find_targets(void *self, struct search *search)
+static void close_programs(void *state)
 {
-    struct probes *probes = self;
-    const char *name = search->parts.items[0];
-    const struct family *family = family_named(name);
-    if (family)
-        return family->find(probes, family, search);
-    struct nearest nearest = {.wanted = name};
-    for (const struct family *const *each = families; *each; each++)
-        nearest_offer(&nearest, (*each)->traits.name);
-    search->hint = nearest_hint(&nearest, &probes->arena);
-    return search_refuse(probes, search, "Invalid probe type: %s", name);
+    vector_each (program, (descriptor_vector *)state)
+        close(*program);
 }
 
-static const struct signature *describe(void *self, const struct target *target,
-                                        struct failure *failure)
+static descriptor_vector *programs_of(struct probes *probes)
 {
-    static const struct signature empty;
-    const struct family *family = family_of(target);
-    return family->describe ? family->describe(self, target, failure) : &empty;
+    return probes_state(probes, "programs", sizeof(descriptor_vector), close_programs);
 }
 
-static const struct type *find_type(void *self, const struct target *target, enum type_tag tag,
-                                    const char *name)
+struct watched_job {
+    struct probes *probes;
+    const struct attach_job *job;
+};
+
+/* Keeps hold of each program, to ask later how often it was skipped. */
+static int load_and_keep(void *self, const struct load_request *request, struct failure *failure)
 {
-    const struct family *family = target ? family_of(target) : NULL;
-    return family && family->find_type ? family->find_type(self, target, tag, name) : NULL;
+    const struct watched_job *watched = self;
+    int program = watched->job->load(watched->job->self, request, failure);
+    int copy = program < 0 ? -1 : fcntl(program, F_DUPFD_CLOEXEC, 0);
+    descriptor_vector *programs = programs_of(watched->probes);
+    if (copy >= 0)
+        arena_push(&watched->probes->arena, programs, copy);
+    return program;
 }
 
-static const struct type *find_enumerator(void *self, const struct target *target, const char *name,
-                                          uint64_t *value)
+static bool tolerate(void *self, const struct target *target, const struct failure *why)
 {
-    const struct family *family = target ? family_of(target) : NULL;
-    return family && family->find_enumerator ? family->find_enumerator(self, target, name, value)
-                                             : NULL;
-}
-
-static bool find_user_symbol(void *self, const struct target *target, const char *name,
-                             struct user_symbol *symbol, struct failure *failure)
-{
-    const struct family *family = target ? family_of(target) : NULL;
-    if (!family || !family->find_user_symbol)
-        return fail(failure, "only uprobe, uretprobe and usdt probes have user symbols");
-    return family->find_user_symbol(self, target, name, symbol, failure);
-}
-
-struct environment probes_environment(struct probes *probes)
-{
-    return (struct environment){
-        .self = probes,
-        .find_targets = find_targets,
-        .describe = describe,
-        .find_type = find_type,
-        .find_enumerator = find_enumerator,
-        .find_user_symbol = find_user_symbol,
-    };
+    const struct watched_job *watched = self;
+    return watched->job->tolerate(watched->job->self, target, why);
 }
 
 bool probes_attach(struct probes *probes, const struct attach_job *job, struct failure *failure)
@@ -73,7 +54,21 @@ bool probes_attach(struct probes *probes, const struct attach_job *job, struct f
     if (job->targets.count == 0)
         return true;
     attach_raise_descriptor_limit();
-    return family_of(job->targets.items[0])->attach(probes, job, failure);
+    struct attach_job watched = {job->targets, &(struct watched_job){probes, job}, load_and_keep,
+                                 tolerate};
+    return family_of(job->targets.items[0])->attach(probes, &watched, failure);
+}
+
+uint64_t probes_count_missed(struct probes *probes)
+{
+    uint64_t missed = attach_count_missed(probes);
+    vector_each (program, programs_of(probes)) {
+        struct bpf_prog_info info = {0};
+        uint32_t size = sizeof info;
+        if (bpf_obj_get_info_by_fd(*program, &info, &size) == 0)
+            missed += info.recursion_misses;
+    }
+    return missed;
 }
 
 bool probes_start(struct probes *probes, struct text *out, struct failure *failure)
