@@ -250,7 +250,7 @@ static bool describe_command(struct request *request, struct failure *failure)
     request->shell[0] = memory_copy_string(shell && *shell ? shell : "/bin/sh");
     if (!request->command.arguments[0])
         request->command.arguments = request->shell;
-    request->command.directory = request->directory = getcwd(NULL, 0);
+    request->command.directory = request->directory = realpath(".", NULL);
     return request->directory || fail(failure, "cannot tell the current directory: %m");
 }
 

@@ -133,7 +133,8 @@ def test_a_series_that_is_not_offered(newest, apt, tmp_path):
 
 def test_a_series_is_sought_in_the_same_mirrors_backports(newest, cached, apt, public, tmp_path):
     kernels = (public / "Packages").read_bytes()
-    for suite, packages in ("stable", b"\n"), ("stable-backports", kernels):
+    others = kernels.replace(b"Package: linux-", b"Package: other-")
+    for suite, packages in ("stable", others), ("stable-backports", kernels):
         index = public / "dists" / suite / "main/binary-amd64/Packages"
         index.parent.mkdir(parents=True)
         index.write_bytes(packages)
