@@ -11,9 +11,6 @@
 
 #include "base/memory.h"
 
-/* Attach types that are newer than the oldest headers that sonde builds with. */
-enum { ATTACH_UPROBE_MULTI = 48, ATTACH_KPROBE_SESSION = 56 };
-
 bool feature_has_kprobes(void)
 {
     return access("/sys/bus/event_source/devices/kprobe", F_OK) == 0;

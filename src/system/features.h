@@ -4,6 +4,9 @@
 #include <bpf/bpf.h>
 #include <stdbool.h>
 
+/* Attach types that are newer than the oldest headers that sonde builds with. */
+enum { ATTACH_UPROBE_MULTI = 48, ATTACH_KPROBE_SESSION = 56 };
+
 bool feature_has_kprobes(void);
 /* Whether functions can be patched at their entry, as fentry and fexit need. */
 bool feature_has_function_tracing(void);

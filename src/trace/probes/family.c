@@ -8,15 +8,27 @@
 
 /* In the order of a listing. */
 const struct family *const families[] = {
-    &begin_family,      &end_family,
-    &test_family,       &bench_family,
-    &self_family,       &fentry_family,
-    &fexit_family,      &hardware_family,
-    &interval_family,   &iterator_family,
-    &kprobe_family,     &kretprobe_family,
-    &profile_family,    &raw_tracepoint_family,
-    &software_family,   &tracepoint_family,
-    &watchpoint_family, NULL,
+    &begin_family,
+    &end_family,
+    &test_family,
+    &bench_family,
+    &self_family,
+    &fentry_family,
+    &fexit_family,
+    &hardware_family,
+    &interval_family,
+    &iterator_family,
+    &kprobe_family,
+    &kretprobe_family,
+    &profile_family,
+    &raw_tracepoint_family,
+    &software_family,
+    &tracepoint_family,
+    &uprobe_family,
+    &uretprobe_family,
+    &usdt_family,
+    &watchpoint_family,
+    NULL,
 };
 
 const char *family_name(const struct family *family)

@@ -108,3 +108,4 @@ extern const struct family interval_family, profile_family, software_family, har
 extern const struct family tracepoint_family, raw_tracepoint_family;
 extern const struct family kprobe_family, kretprobe_family, fentry_family, fexit_family;
 extern const struct family watchpoint_family, iterator_family;
+extern const struct family uprobe_family, uretprobe_family, usdt_family;

@@ -53,7 +53,8 @@ static bool list_family(struct probes *probes, const struct family *family, stri
                     search.hint ? search.hint : "");
     vector_sort(&search.targets, compare_targets);
     vector_each (target, &search.targets)
-        probes_list_target(probes, *target, verbose, out);
+        if (target == search.targets.items || compare_targets(target - 1, target))
+            probes_list_target(probes, *target, verbose, out);
     return true;
 }
 
