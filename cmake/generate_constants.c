@@ -18,15 +18,15 @@ enum { MOST_SYSCALLS = 1024 };
 
 struct collection {
     struct arena arena;
-    struct table values; /* of int64_t */
+    struct table values; /* of struct c_value */
     string_vector names;
 };
 
 /* The parser asks the table, which is empty until this program has run. */
-bool c_table_constant(const char *name, int64_t *value)
+const struct type *c_table_constant(const char *name, uint64_t *value)
 {
     (void)name, (void)value;
-    return false;
+    return NULL;
 }
 
 static const struct type *find_no_type(void *self, const struct target *target, enum type_tag tag,
@@ -59,7 +59,7 @@ static void collect_table(struct collection *collection, struct c_definitions *l
             !c_library_constant(library, name, &value))
             continue;
         table_set(&collection->arena, &collection->values, name,
-                  arena_copy(&collection->arena, &value.bits, sizeof value.bits));
+                  arena_copy(&collection->arena, &value, sizeof value));
         arena_push(&collection->arena, &collection->names, arena_string(&collection->arena, name));
     }
 }
@@ -90,11 +90,12 @@ static void write_table(FILE *out, const struct collection *collection)
         fprintf(out, "\"%s\\0\"\n", *name);
     fputs(";\nstatic const struct constant constants[] = {\n", out);
     vector_each (name, &collection->names) {
-        uint64_t value = *(const uint64_t *)table_get(&collection->values, *name);
-        fprintf(out, "{%zu, (int64_t)%#" PRIx64 "}, /* %s */\n", offset, value, *name);
+        const struct c_value *value = table_get(&collection->values, *name);
+        fprintf(out, "{%zu, %#" PRIx64 ", %u, %d}, /* %s */\n", offset, value->bits,
+                value->type->size, value->type->is_signed, *name);
         const char *call = string_after(*name, "__NR_");
-        if (call && value < MOST_SYSCALLS)
-            syscalls[value] = offset + (size_t)(call - *name);
+        if (call && value->bits < MOST_SYSCALLS)
+            syscalls[value->bits] = offset + (size_t)(call - *name);
         offset += strlen(*name) + 1;
     }
     fputs("};\nstatic const uint32_t syscall_names[] = {\n", out);

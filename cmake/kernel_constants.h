@@ -81,6 +81,13 @@
 #define FMODE_READ 0x1
 #define FMODE_WRITE 0x2
 #define FMODE_EXEC 0x20
+#define IOCB_HIPRI 0x1
+#define IOCB_DSYNC 0x2
+#define IOCB_SYNC 0x4
+#define IOCB_NOWAIT 0x8
+#define IOCB_APPEND 0x10
+#define IOCB_DIRECT (1 << 17)
+#define IOCB_WRITE (1 << 18)
 
 /* The flags of a TCP header. */
 #define TCPHDR_FIN 0x01
@@ -110,3 +117,28 @@
 #define EOPENSTALE 518
 #define ENOTSUPP 524
 #define EIOCBQUEUED 529
+
+/* System calls since 6.1, which the headers of the machine that builds sonde may lack. */
+#define __NR_uretprobe 335
+#define __NR_uprobe 336
+#define __NR_cachestat 451
+#define __NR_fchmodat2 452
+#define __NR_map_shadow_stack 453
+#define __NR_futex_wake 454
+#define __NR_futex_wait 455
+#define __NR_futex_requeue 456
+#define __NR_statmount 457
+#define __NR_listmount 458
+#define __NR_lsm_get_self_attr 459
+#define __NR_lsm_set_self_attr 460
+#define __NR_lsm_list_modules 461
+#define __NR_mseal 462
+#define __NR_setxattrat 463
+#define __NR_getxattrat 464
+#define __NR_listxattrat 465
+#define __NR_removexattrat 466
+#define __NR_open_tree_attr 467
+#define __NR_file_getattr 468
+#define __NR_file_setattr 469
+#define __NR_listns 470
+#define __NR_rseq_slice_yield 471

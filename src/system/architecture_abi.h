@@ -7,6 +7,7 @@
     "#define __x86_64__ 1\n"                                                                       \
     "#define __x86_64 1\n"                                                                         \
     "#define __amd64__ 1\n"                                                                        \
+    "#define __LITTLE_ENDIAN_BITFIELD\n"                                                           \
     "#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__\n"
 
 enum {

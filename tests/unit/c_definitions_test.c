@@ -88,6 +88,9 @@ static void members_have_their_types(void **state)
                             expected[i][1]);
     assert_int_equal(field_of(node, "hi").offset, 37);
     assert_int_equal(machine.kernel_lookups, 0);
+    run("struct b { char a[sizeof(((node_t *)0)->name[1])], b[offsetof(struct node, name[1][2])] "
+        "}");
+    assert_int_equal(find_struct("b")->size, 5 + 23);
 }
 
 static void enums_take_the_width_of_their_values(void **state)
@@ -219,6 +222,32 @@ static void system_headers_need_not_be_installed(void **state)
     run("#include <linux/types.h>");
 }
 
+static void layouts_do_not_depend_on_libc_being_installed(void **state)
+{
+    (void)state;
+    machine_reset();
+    machine_add_file(
+        "/project/a.h",
+        "#include <stdint.h>\n#include <endian.h>\n"
+        "#if __BYTE_ORDER != __BIG_ENDIAN && UINTPTR_MAX > 0xffffffff && __WORDSIZE == 64\n"
+        "struct a { char x[UINT64_MAX / 2 >> 60]; };\n#endif\n");
+    run("#include <a.h>");
+    assert_int_equal(find_struct("a")->size, 7);
+}
+
+static void a_system_header_inside_braces_is_really_read(void **state)
+{
+    (void)state;
+    const char *script = "enum {\n#include <bits/list.def>\nLAST }";
+    check_error(script, "file not found");
+    machine_reset();
+    machine_add_file("/usr/include/bits/list.def", "FIRST = 7,");
+    run(script);
+    uint64_t value;
+    assert_non_null(c_find_enumerator(machine.definitions, "LAST", &value));
+    assert_int_equal(value, 8);
+}
+
 static void install_libc(void)
 {
     machine_reset();
@@ -278,6 +307,7 @@ static void constants_are_those_that_probes_see(void **state)
     assert_false(c_find_constant(machine.definitions, "HZ", &(int64_t){0}));
     assert_string_equal(c_syscall_name(0), "read");
     assert_string_equal(c_syscall_name(426), "io_uring_enter");
+    assert_string_equal(c_syscall_name(451), "cachestat");
     assert_null(c_syscall_name(400));
     assert_non_null(c_syscall_name(c_syscall_count() - 1));
     assert_null(c_syscall_name(c_syscall_count()));
@@ -320,6 +350,8 @@ static void errors_name_their_cause(void **state)
     check_error("struct a begin {}", "Expected '{'");
     check_error("enum { A = 1 / 0 }", "Division by zero");
     check_error("enum { A = 1 << 32 }", "cannot be shifted");
+    check_error("enum { A = (long)((int *)0 + 1) }", "from a pointer");
+    check_error("typedef typeof((int *)0) t", "typeof takes");
     check_error("enum { A, A }", "defined twice");
     check_error("struct a {\n  lnog x; }", "Unknown type 'lnog'");
     assert_int_equal(machine.diagnostics.error.span.start, 13);
@@ -404,6 +436,8 @@ int main(void)
         cmocka_unit_test(packing_follows_its_pragmas),
         cmocka_unit_test(a_users_headers_are_parsed),
         cmocka_unit_test(system_headers_need_not_be_installed),
+        cmocka_unit_test(layouts_do_not_depend_on_libc_being_installed),
+        cmocka_unit_test(a_system_header_inside_braces_is_really_read),
         cmocka_unit_test(libc_supplies_what_the_kernel_lacks),
         cmocka_unit_test(a_faulty_system_header_is_a_warning),
         cmocka_unit_test(constants_are_those_that_probes_see),

@@ -18,6 +18,8 @@ static const char compiler_macros[] =
                                    "#define __ELF__ 1\n"
                                    "#define __LP64__ 1\n"
                                    "#define _LP64 1\n"
+                                   "#define __WORDSIZE 64\n"
+                                   "#define __BITS_PER_LONG 64\n"
                                    "#define __ORDER_LITTLE_ENDIAN__ 1234\n"
                                    "#define __ORDER_BIG_ENDIAN__ 4321\n"
                                    "#define __CHAR_BIT__ 8\n"
@@ -81,6 +83,13 @@ static const char limits_macros[] = "#define CHAR_BIT 8\n"
                                     "#define LONG_MAX __LONG_MAX__\n"
                                     "#define ULONG_MAX (LONG_MAX * 2UL + 1)\n";
 
+static const char byte_order_macros[] = "#define __LITTLE_ENDIAN __ORDER_LITTLE_ENDIAN__\n"
+                                        "#define __BIG_ENDIAN __ORDER_BIG_ENDIAN__\n"
+                                        "#define __BYTE_ORDER __BYTE_ORDER__\n"
+                                        "#define LITTLE_ENDIAN __LITTLE_ENDIAN\n"
+                                        "#define BIG_ENDIAN __BIG_ENDIAN\n"
+                                        "#define BYTE_ORDER __BYTE_ORDER\n";
+
 void c_predefine(struct c_definitions *unit)
 {
     if (unit->has_predefined)
@@ -115,8 +124,11 @@ void c_define_for_script(struct c_definitions *unit, const char *header)
         define_kernel_version(unit);
 }
 
-void c_supply_header(struct c_definitions *library, const char *header)
+void c_supply_header(struct c_definitions *library, const char *header, bool is_installed)
 {
+    if (!is_installed && !c_is_kernel_header(header) &&
+        (strchr(header, '/') || string_equal(header, "endian.h")))
+        c_define_built_in(library, byte_order_macros);
     if (string_equal(header, "limits.h"))
         c_define_built_in(library, limits_macros);
     else if (string_equal(header, "stdbool.h"))

@@ -8,7 +8,9 @@
 /* Names are offsets into one string, as pointers would need relocating at every start. */
 struct __attribute__((packed)) constant {
     uint32_t name;
-    int64_t value;
+    uint64_t value;
+    uint8_t size;
+    bool is_signed;
 };
 
 /* Defines names[], constants[] in the order of their names, and syscall_names[], 0 for none. */
@@ -19,13 +21,14 @@ static int compare(const void *name, const void *constant)
     return strcmp(name, names + ((const struct constant *)constant)->name);
 }
 
-bool c_table_constant(const char *name, int64_t *value)
+const struct type *c_table_constant(const char *name, uint64_t *value)
 {
     const struct constant *found =
         bsearch(name, constants, COUNT_OF(constants), sizeof *constants, compare);
-    if (found)
-        *value = found->value;
-    return found;
+    if (!found)
+        return NULL;
+    *value = found->value;
+    return type_integer(found->size, found->is_signed);
 }
 
 const char *c_syscall_name(unsigned number)

@@ -1,10 +1,10 @@
 /* The constants of the system's headers, from a table that cmake/constants.cmake generates. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "lang/type.h"
 
-bool c_table_constant(const char *name, int64_t *value);
+/* Returns the type that C gives the constant, or NULL if there is none of this name. */
+const struct type *c_table_constant(const char *name, uint64_t *value);
 /* NULL for a number that no system call has. */
 const char *c_syscall_name(unsigned number);
 /* One more than the highest number. */

@@ -57,8 +57,10 @@ static struct c_type array_of(struct c_definitions *unit, struct c_type element,
 static struct c_type parse_operand_type(struct c_definitions *unit)
 {
     c_expect(unit, "(");
-    struct c_type type =
-        c_starts_type(unit) ? c_parse_type_name(unit) : c_type_of(c_evaluate(unit).type);
+    bool is_type = c_starts_type(unit);
+    struct c_type type = is_type ? c_parse_type_name(unit) : c_type_of(c_evaluate(unit).type);
+    if (!is_type && type.type->kind == TYPE_POINTER)
+        c_error(unit, "typeof takes a type or an integer constant");
     c_expect(unit, ")");
     return type;
 }

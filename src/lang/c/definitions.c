@@ -155,7 +155,7 @@ const struct type *c_find_enumerator(struct c_definitions *definitions, const ch
 }
 
 /* Flags whose values change between kernels, but whose bit numbers are in an enum. */
-static bool find_flag(struct c_definitions *unit, const char *name, int64_t *value)
+static bool find_flag(struct c_definitions *unit, const char *name, uint64_t *value)
 {
     static const struct {
         char family[8], before[4], after[8];
@@ -169,19 +169,28 @@ static bool find_flag(struct c_definitions *unit, const char *name, int64_t *val
         uint64_t bit;
         if (!environment->find_enumerator(environment->self, NULL, bit_name, &bit) || bit > 63)
             return false;
-        *value = (int64_t)(UINT64_C(1) << bit);
+        *value = UINT64_C(1) << bit;
         return true;
     }
     return false;
 }
 
-bool c_find_constant(struct c_definitions *definitions, const char *name, int64_t *value)
+const struct type *c_find_typed_constant(struct c_definitions *definitions, const char *name,
+                                         uint64_t *value)
 {
-    if (c_table_constant(name, value) || find_flag(definitions, name, value))
-        return true;
+    const struct type *type = c_table_constant(name, value);
+    if (type)
+        return type;
+    if (find_flag(definitions, name, value))
+        return type_integer(*value > UINT32_MAX ? 8 : 4, false);
     struct c_value found;
     if (!definitions->library || !c_library_constant(c_library(definitions), name, &found))
-        return false;
-    *value = (int64_t)found.bits;
-    return true;
+        return NULL;
+    *value = found.bits;
+    return found.type;
+}
+
+bool c_find_constant(struct c_definitions *definitions, const char *name, int64_t *value)
+{
+    return c_find_typed_constant(definitions, name, (uint64_t *)value);
 }

@@ -51,3 +51,6 @@ const struct type *c_basic_type(const char *name);
  * an enum, as REQ_SYNC does from __REQ_SYNC.
  */
 bool c_find_constant(struct c_definitions *definitions, const char *name, int64_t *value);
+/* The same with the type that C gives it, which tells UINT64_MAX from -1. NULL if there is none. */
+const struct type *c_find_typed_constant(struct c_definitions *definitions, const char *name,
+                                         uint64_t *value);

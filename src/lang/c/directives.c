@@ -49,7 +49,7 @@ bool c_is_defined(struct c_definitions *unit, struct c_token name)
     if (c_find_macro(unit, name) || c_token_among(name, "__has_include __has_attribute "))
         return true;
     /* A header that gives a name a default must get its own value, not one from the table. */
-    int64_t value;
+    uint64_t value;
     return unit->library && !c_is_in_header(unit) &&
            c_table_constant(arena_copy(unit->arena, name.text, name.length), &value);
 }

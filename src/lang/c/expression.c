@@ -126,10 +126,11 @@ static struct c_value name_in_condition(struct c_definitions *unit, struct c_tok
         return character(unit, c_take(unit));
     if (c_token_is(c_peek(unit), "("))
         c_error(unit, "The macro '%.*s' is not defined", C_SPELLING(name));
-    int64_t value = 0;
-    if (c_is_defined(unit, name))
-        c_table_constant(text, &value);
-    return convert(value, int_type(unit));
+    /* Headers choose their types by the likes of UINTPTR_MAX, even where libc's are missing. */
+    bool is_known = c_is_defined(unit, name) || (unit->library && string_ends_with(text, "_MAX"));
+    uint64_t value = 0;
+    const struct type *type = is_known ? c_table_constant(text, &value) : NULL;
+    return convert(value, type_integer(8, !type || type->is_signed));
 }
 
 /* Follows ".a.b[2]" from a struct, whose first dot has been read, and adds up the offset. */
@@ -275,6 +276,8 @@ static uint64_t quotient(uint64_t left, uint64_t right, bool is_signed)
 static struct c_value apply(struct c_definitions *unit, struct c_token symbol, struct c_value first,
                             struct c_value second, bool counts)
 {
+    if (first.type->kind == TYPE_POINTER || second.type->kind == TYPE_POINTER)
+        c_error(unit, "A constant cannot be computed from a pointer");
     if (c_token_among(symbol, "<< >> "))
         return shift(unit, symbol.text[0] == '<', first, second.bits, counts);
     if (c_token_among(symbol, "&& || "))

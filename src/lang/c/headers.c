@@ -43,9 +43,11 @@ bool c_is_kernel_header(const char *name)
                          "trace/ ufs/ vdso/ video/ xen/ vmlinux.h ");
 }
 
-static bool is_system_header(const char *name)
+/* Inside braces, as <bits/stab.def> is included, only the text itself will do. */
+static bool is_for_library(const struct c_definitions *unit, const char *name)
 {
-    return is_libc_header(name) || c_is_kernel_header(name);
+    return !unit->is_library && !unit->lookahead.braces &&
+           (is_libc_header(name) || c_is_kernel_header(name));
 }
 
 string_vector c_system_directories(struct arena *arena)
@@ -150,17 +152,17 @@ static struct c_header *search(struct c_definitions *unit, struct c_request requ
         return NULL;
     bool is_next = request.is_next && c_is_in_header(unit);
     struct c_header *header = request.is_quoted && !is_next ? load_nearby(unit, request) : NULL;
-    bool is_for_library = !unit->is_library && is_system_header(request.name);
+    bool is_system = is_for_library(unit, request.name);
     const string_vector *directories = &unit->options.include_directories;
     size_t at = is_next ? c_top_frame(unit)->header->next_directory : 0;
     for (; !header && at < directories->count; at++) {
-        if (is_for_library && holds_system_headers(unit, directories->items[at]))
+        if (is_system && holds_system_headers(unit, directories->items[at]))
             continue;
         header = load(unit, directories->items[at], request.name);
         if (header)
             header->next_directory = at + 1;
     }
-    if (header || unit->is_library || is_for_library)
+    if (header || unit->is_library || is_system)
         return header;
     string_vector installed = c_system_directories(unit->arena);
     for (at = 0; !header && at < installed.count; at++)
@@ -170,15 +172,15 @@ static struct c_header *search(struct c_definitions *unit, struct c_request requ
 
 bool c_has_header(struct c_definitions *unit, struct c_request request)
 {
-    return search(unit, request) || (!unit->is_library && is_system_header(request.name));
+    return search(unit, request) || is_for_library(unit, request.name);
 }
 
 void c_open_header(struct c_definitions *unit, struct c_request request)
 {
     struct c_header *header = search(unit, request);
     if (unit->is_library)
-        c_supply_header(unit, request.name);
-    else if (!header && is_system_header(request.name))
+        c_supply_header(unit, request.name, header);
+    else if (!header && is_for_library(unit, request.name))
         c_request_from_library(unit, request);
     else if (!header)
         c_error(unit, "'%s' file not found", request.name);

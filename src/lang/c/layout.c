@@ -48,6 +48,11 @@ static void align_bitfield(struct layout *layout, const struct c_member *member)
         return;
     }
     uint32_t asked = capped(layout, member->attributes.alignment);
+    /* GCC takes one that fills an aligned integer for that integer, even if its type is looser. */
+    bool is_integer = member->width >= 8 && !(member->width & (member->width - 1)) &&
+                      layout->next_bit % member->width == 0 && !member->attributes.is_packed;
+    if (is_integer)
+        asked = MAX(asked, capped(layout, member->width / 8));
     align_to(layout, asked);
     /* Unless packed, it spans no more units of alignment than a value of its type would. */
     uint64_t unit_bits = natural * UINT64_C(8);

@@ -89,6 +89,9 @@ bool c_library_constant(struct c_definitions *library, const char *name, struct 
         return false;
     if (!attempt(library, evaluate, &evaluation))
         return false;
-    *value = evaluation.value;
+    const struct type *type = evaluation.value.type;
+    if (!type_is_scalar(type))
+        return false;
+    *value = (struct c_value){evaluation.value.bits, type_integer(type->size, type->is_signed)};
     return true;
 }

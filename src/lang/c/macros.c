@@ -299,6 +299,8 @@ static c_token_vector replacement(struct c_definitions *unit, const struct c_mac
     const struct c_token *token = &macro->body.items[*at];
     bool is_last = *at + 1 == macro->body.count;
     *scratch = *token;
+    if (!arguments.items)
+        return (c_token_vector){scratch, 1, 1};
     if (!is_last && token[1].parameter && c_token_is(*token, "#")) {
         *scratch = stringize(unit, arguments.items[token[1].parameter - 1].written);
         ++*at;

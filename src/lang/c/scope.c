@@ -89,15 +89,12 @@ bool c_resolve_constant(struct c_definitions *unit, const char *name, struct c_v
         return enumerator;
     const struct environment *environment = unit->options.environment;
     uint64_t bits;
-    int64_t constant;
     const struct type *type = environment->find_enumerator(environment->self, NULL, name, &bits);
     if (type)
         *value = c_value_of(bits, type->is_signed);
-    else if (c_find_constant(unit, name, &constant))
-        *value = c_value_of(constant, true);
     else
-        return false;
-    return true;
+        value->type = c_find_typed_constant(unit, name, &value->bits);
+    return value->type;
 }
 
 struct c_type c_complete(struct c_definitions *unit, struct c_type type)

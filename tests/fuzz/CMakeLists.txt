@@ -1,0 +1,17 @@
+if(SONDE_FUZZ)
+  target_compile_options(sonde_core PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS *_fuzz.c)
+foreach(source IN LISTS fuzz_sources)
+  get_filename_component(name ${source} NAME_WE)
+  if(SONDE_FUZZ)
+    add_executable(${name} ${source})
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    # Compiled with the tests all the same, so that it is linted and does not go stale.
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE sonde_core)
+endforeach()
