@@ -51,6 +51,7 @@ static const struct program {
     {"xfs_change", IO_LAYER_XFS, ROLE_NEEDED},
     {"btrfs_commit", IO_LAYER_BTRFS, ROLE_NEEDED},
     {"btrfs_change", IO_LAYER_BTRFS, ROLE_NEEDED},
+    {"btrfs_compressed", IO_LAYER_BTRFS, ROLE_NEEDED},
     {"btrfs_fsync", IO_LAYER_BTRFS, ROLE_OLD_NAME},
     {"btrfs_fsync_renamed", IO_LAYER_BTRFS, ROLE_NEW_NAME},
     {"block_bio", IO_LAYER_BLOCK, ROLE_NEEDED},
@@ -254,8 +255,9 @@ uint64_t io_collector_skipped_runs(const struct io_collector *collector)
 
 void io_collector_close(struct io_collector *collector)
 {
-    vector_each (link, &collector->links)
-        bpf_link__destroy(*link);
+    /* Last first: taking away the first of an event's two programs waits for a grace period. */
+    for (size_t i = collector->links.count; i > 0; i--)
+        bpf_link__destroy(collector->links.items[i - 1]);
     vector_free(&collector->links);
     if (collector->control)
         munmap(collector->control, sizeof *collector->control);

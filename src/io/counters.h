@@ -76,6 +76,7 @@ struct io_volume_counters {
     uint64_t pages_dirtied, pauses, throttled_ns;
     /* Anyone's. */
     uint64_t flushed_files[IO_REASONS];
+    uint64_t compressed_writeback_bytes;
     struct io_journal journal;
 };
 

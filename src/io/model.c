@@ -123,9 +123,10 @@ static struct io_device_report report_device(const struct model *model, const st
     }
     settle_submissions(&device.submitters);
     vector_each (volume, &observation->volumes) {
-        if (!io_names_include(&(*volume)->disks, disk->counters.name))
+        bool on_it = io_names_include(&(*volume)->disks, disk->counters.name);
+        if (!on_it && (*volume)->key.kind != IO_VOLUME_UNNAMED)
             continue;
-        device.used |= io_volume_was_changed(*volume);
+        device.used |= on_it && io_volume_was_changed(*volume);
         for (size_t family = 0; family < IO_FAMILIES; family++) {
             device.calls[family] += (*volume)->counters.calls[family].calls;
             device.call_bytes[family] += (*volume)->counters.calls[family].bytes;
@@ -263,6 +264,7 @@ static void report_filesystems(const struct model *model)
         report->missing.journal |= filesystem.journal_missing && filesystem.changed;
         /* We see writeback in bios, and a network filesystem makes none. */
         report->missing.writeback |= volume->counters.pages_dirtied && !volume->disks.count;
+        report->writeback_bytes += volume->counters.compressed_writeback_bytes;
         report->journal.commits += volume->counters.journal.commits;
         report->journal.log_syncs += volume->counters.journal.log_syncs;
         for (size_t reason = 0; reason < IO_REASONS; reason++)

@@ -81,6 +81,7 @@ void io_volume_counters_add(struct io_volume_counters *total, const struct io_vo
     total->throttled_ns += part->throttled_ns;
     for (size_t reason = 0; reason < IO_REASONS; reason++)
         total->flushed_files[reason] += part->flushed_files[reason];
+    total->compressed_writeback_bytes += part->compressed_writeback_bytes;
     total->journal.commits += part->journal.commits;
     total->journal.log_syncs += part->journal.log_syncs;
 }

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/table.h"
 
 static const char *last_component(const char *path)
 {
@@ -181,6 +182,26 @@ static void place_disk(struct arena *arena, struct io_disk *disk)
         add_disk(arena, &disk->below, *name);
 }
 
+static void place_submitters(struct io_observation *observation)
+{
+    struct arena *arena = &observation->arena;
+    struct table first_on = {0};
+    vector_each (each, &observation->submitters) {
+        struct io_submitter *submitter = *each;
+        uint32_t partition = submitter->key.partition;
+        void **first = table_place(arena, &first_on, &partition, sizeof partition);
+        if (*first) {
+            submitter->above = ((struct io_submitter *)*first)->above;
+            continue;
+        }
+        *first = submitter;
+        const char *name = name_of_device(arena, partition);
+        if (name)
+            submitter->above =
+                list(arena, arena_format(arena, "/sys/class/block/%s/holders/*", name));
+    }
+}
+
 void io_topology_place_disks(struct io_observation *observation)
 {
     struct arena *arena = &observation->arena;
@@ -200,10 +221,5 @@ void io_topology_place_disks(struct io_observation *observation)
                 add_idle_disk(observation, *name);
     vector_each (disk, &observation->disks)
         place_disk(arena, *disk);
-    vector_each (submitter, &observation->submitters) {
-        const char *name = name_of_device(arena, (*submitter)->key.partition);
-        if (name)
-            (*submitter)->above =
-                list(arena, arena_format(arena, "/sys/class/block/%s/holders/*", name));
-    }
+    place_submitters(observation);
 }

@@ -23,6 +23,8 @@ static bool hold_command(struct io_watch *watch, struct failure *failure)
     observation->run.scope = IO_SCOPE_COMMAND;
     for (char **word = watch->plan->command; *word; word++)
         arena_push(&observation->arena, &observation->run.command, *word);
+    /* If our parent ignored it, the kernel would discard the exit status. */
+    signal(SIGCHLD, SIG_DFL);
     if (!child_hold(&watch->child, watch->plan->command, failure))
         return false;
     observation->run.pid = watch->child.pid;

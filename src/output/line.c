@@ -57,6 +57,7 @@ void line_wrap(struct text *out, const char *words)
             line_pad(out, margin);
         }
         text_append_bytes(out, words, length);
+        line_cut(out, LINE_WIDTH);
         text_append_char(out, ' ');
         words += length + (words[length] == ' ');
     }

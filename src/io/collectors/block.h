@@ -203,10 +203,10 @@ static __always_inline void time_request(struct io_request_shapes *shapes,
                                          const struct request *request, uint64_t issued_ns)
 {
     uint64_t now = bpf_ktime_get_ns(), made_ns = request->start_time_ns;
-    distribution_add(&shapes->device_time, now > issued_ns ? now - issued_ns : 0);
+    distribution_add(&shapes->device_time, now > issued_ns ? now - issued_ns : 0, true);
     /* The kernel stamps no request of a queue that has neither statistics nor a scheduler. */
     if (made_ns)
-        distribution_add(&shapes->queue_time, issued_ns > made_ns ? issued_ns - made_ns : 0);
+        distribution_add(&shapes->queue_time, issued_ns > made_ns ? issued_ns - made_ns : 0, true);
 }
 
 /*
@@ -231,7 +231,7 @@ static __always_inline void count_completion(const struct request *request, uint
         if (status)
             ADD(counters->failed_requests, 1);
         if (kind < IO_KIND_FLUSH)
-            distribution_add(&counters->shapes[kind].size, flight ? flight->bytes : bytes);
+            distribution_add(&counters->shapes[kind].size, flight ? flight->bytes : bytes, true);
         if (kind < IO_TIMED_KINDS && flight)
             time_request(&counters->shapes[kind], request, flight->issued_ns);
     }

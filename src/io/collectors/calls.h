@@ -60,7 +60,10 @@ static __always_inline const struct inode *inode_of_descriptor(const struct task
     if (descriptor >= table->max_fds)
         return NULL;
     const struct file *file = (const void *)kernel_word(table->fd + descriptor);
-    return file ? BPF_CORE_READ(file, f_mapping, host) : NULL;
+    if (!file)
+        return NULL;
+    const struct address_space *mapping = KERNEL_READ(file, file, f_mapping);
+    return KERNEL_READ(address_space, mapping, host);
 }
 
 static __always_inline struct volume volume_or_none(const struct inode *inode)
@@ -106,13 +109,13 @@ int calls_enter(uint64_t *arguments)
 static __always_inline void count_call(struct io_calls *calls, int64_t result, bool timed,
                                        uint64_t elapsed)
 {
-    ADD(calls->calls, 1);
+    calls->calls++;
     if (result > 0)
-        ADD(calls->bytes, result);
+        calls->bytes += result;
     if (result < 0)
-        ADD(calls->errors, 1);
+        calls->errors++;
     if (timed)
-        distribution_add(&calls->latency, elapsed);
+        distribution_add(&calls->latency, elapsed, false);
 }
 
 SEC("tp_btf/sys_exit")
@@ -131,7 +134,7 @@ int calls_exit(uint64_t *arguments)
     if (!counters)
         return 0;
     if (shape == CALL_ASYNCHRONOUS) {
-        ADD(counters->asynchronous_calls, 1);
+        counters->asynchronous_calls++;
     } else if (is_copy(shape)) {
         /* It is both a read and a write, but its time is spent once. */
         bool stores = thread->target.key.kind != IO_VOLUME_NONE;

@@ -18,7 +18,10 @@ struct io_control control;
         __uint(value_size, sizeof(value_type));                                                    \
     } name SEC(".maps")
 
-/* Atomic, since an interrupt's program may update the entry that it interrupted. */
+/*
+ * The kernel never runs a program twice at once on one CPU. So a counter of one CPU and one program
+ * is simply added to, and only the others need this.
+ */
 #define ADD(counter, amount) ((void)__sync_fetch_and_add(&(counter), amount))
 
 struct volume {
@@ -85,14 +88,20 @@ static __always_inline uint64_t bit_length(uint64_t value)
     return __builtin_popcountll(value);
 }
 
-static __always_inline void distribution_add(struct io_distribution *distribution, uint64_t value)
+static __always_inline void distribution_add(struct io_distribution *distribution, uint64_t value,
+                                             bool shared)
 {
     uint64_t bucket = 1 + bit_length(value);
     barrier_var(bucket);
     if (bucket >= IO_BUCKETS)
         bucket = IO_BUCKETS - 1;
-    ADD(distribution->buckets[bucket], 1);
-    ADD(distribution->sum, value);
+    if (shared) {
+        ADD(distribution->buckets[bucket], 1);
+        ADD(distribution->sum, value);
+    } else {
+        distribution->buckets[bucket]++;
+        distribution->sum += value;
+    }
     if (value > distribution->maximum)
         distribution->maximum = value;
 }
@@ -104,7 +113,8 @@ static __always_inline bool same_volume(struct io_volume_key left, struct io_vol
 
 static __always_inline struct volume volume_of_filesystem(const struct super_block *super)
 {
-    return (struct volume){{BPF_CORE_READ(super, s_dev), IO_VOLUME_FILESYSTEM, 0}, super};
+    return (struct volume){{KERNEL_READ(super_block, super, s_dev), IO_VOLUME_FILESYSTEM, 0},
+                           super};
 }
 
 /* Filesystems whose regular files are the kernel's controls and hold no data. */
@@ -139,13 +149,13 @@ static __always_inline unsigned type_of_cache(unsigned mode, uint64_t number, un
 /* For a block device this takes the inode that holds its cache, not the one in /dev. */
 static __always_inline struct volume volume_of_inode(const struct inode *inode)
 {
-    unsigned type = BPF_CORE_READ(inode, i_mode) & MODE_TYPE;
+    unsigned type = KERNEL_READ(inode, inode, i_mode) & MODE_TYPE;
     if (type == MODE_BLOCK)
-        return (struct volume){{BPF_CORE_READ(inode, i_rdev), IO_VOLUME_RAW, 0}, NULL};
+        return (struct volume){{KERNEL_READ(inode, inode, i_rdev), IO_VOLUME_RAW, 0}, NULL};
     if (type != MODE_REGULAR && type != MODE_DIRECTORY)
         return (struct volume){0};
-    const struct super_block *super = BPF_CORE_READ(inode, i_sb);
-    if (is_interface(BPF_CORE_READ(super, s_magic)))
+    const struct super_block *super = KERNEL_READ(inode, inode, i_sb);
+    if (is_interface(KERNEL_READ(super_block, super, s_magic)))
         return (struct volume){0};
     return volume_of_filesystem(super);
 }

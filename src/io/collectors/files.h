@@ -7,12 +7,12 @@
 #include "io/collectors/common.h"
 
 /* Keyed by the inode's address. The kernel reuses those, so short-lived files do not fill it. */
-TABLE(files, uint64_t, struct file_identity, 131072);
+TABLE(files, uint64_t, struct file_identity, 1 << 19);
 
 static __always_inline void remember_file(struct thread *thread, const struct inode *inode,
                                           struct io_volume_key volume)
 {
-    struct file_identity file = {inode, BPF_CORE_READ(inode, i_ino), volume};
+    struct file_identity file = {inode, KERNEL_READ(inode, inode, i_ino), volume};
     const struct file_identity *last = &thread->last_written;
     if (last->inode == inode && last->number == file.number && same_volume(last->volume, volume))
         return;

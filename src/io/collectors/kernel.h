@@ -34,12 +34,17 @@ enum req_op {
     REQ_OP_WRITE_ZEROES,
     REQ_OP_DRV_IN
 };
+enum special_kfunc_type { KF_bpf_rdonly_cast };
 enum wb_reason { WB_REASON_BACKGROUND, WB_REASON_VMSCAN, WB_REASON_SYNC, WB_REASON_PERIODIC };
 
 #define KERNEL_VALUE(type, name) ((uint32_t)bpf_core_enum_value(enum type, name))
 #define KERNEL_BIT(type, name) (UINT64_C(1) << KERNEL_VALUE(type, name))
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct rb_node {
+    unsigned long __rb_parent_color;
+};
 
 struct pid_namespace {
     struct {
@@ -182,6 +187,15 @@ struct btrfs_fs_info {
     struct super_block *sb;
 };
 
+struct btrfs_inode {
+    struct inode vfs_inode;
+};
+
+struct btrfs_ordered_extent {
+    uint64_t disk_num_bytes;
+    int compress_type;
+};
+
 struct btrfs_transaction {
     enum btrfs_trans_state state;
 };
@@ -207,12 +221,21 @@ typedef void (*btf_trace_balance_dirty_pages___eight)(void *, struct bdi_writeba
                                                       struct dirty_throttle_control *, long, long,
                                                       long, long, long, long);
 
-/* Reads the word at an address that the verifier knows nothing about; zero if it is unmapped. */
+extern void *bpf_rdonly_cast(const void *object, uint32_t type) __ksym __weak;
+
+/*
+ * Reads a field through a pointer that the verifier knows nothing about; zero if it is unmapped.
+ * From 6.2 on that is a plain load, which is several times faster than the helper.
+ */
+#define KERNEL_READ(type, pointer, field)                                                          \
+    (bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast)                       \
+         ? ((struct type *)bpf_rdonly_cast(pointer, bpf_core_type_id_kernel(struct type)))->field  \
+         : BPF_CORE_READ((const struct type *)(pointer), field))
+
+/* Any type that starts with a plain word will do. */
 static __always_inline uint64_t kernel_word(const void *address)
 {
-    uint64_t word;
-    bpf_probe_read_kernel(&word, sizeof word, address);
-    return word;
+    return KERNEL_READ(rb_node, address, __rb_parent_color);
 }
 
 /* The flags come first in a folio, under a name and a type that vary. */

@@ -32,7 +32,7 @@ int pages_dirtied(uint64_t *arguments)
     remember_file(thread, inode, volume.key);
     struct io_volume_counters *counters = counters_of_volume(volume);
     if (counters)
-        ADD(counters->pages_dirtied, folio_pages(folio));
+        counters->pages_dirtied += folio_pages(folio);
     return 0;
 }
 
@@ -153,5 +153,20 @@ int flusher_file(uint64_t *arguments)
     barrier_var(reason);
     if (counters && reason < IO_REASONS)
         ADD(counters->flushed_files[reason], 1);
+    return 0;
+}
+
+/* Compressed data is written from pages of no file, so its bios cannot be told from others. */
+SEC("tp_btf/btrfs_ordered_extent_add")
+int btrfs_compressed(uint64_t *arguments)
+{
+    const struct btrfs_inode *inode = (void *)arguments[0];
+    const struct btrfs_ordered_extent *extent = (void *)arguments[1];
+    if (control.phase == IO_PHASE_OFF || !inode || !extent || !extent->compress_type)
+        return 0;
+    struct io_volume_counters *counters =
+        counters_of_volume(volume_of_filesystem(inode->vfs_inode.i_sb));
+    if (counters)
+        counters->compressed_writeback_bytes += extent->disk_num_bytes;
     return 0;
 }
