@@ -150,7 +150,7 @@ def slow_disk(guest):
 
 def test_time_in_the_queue_is_apart_from_time_in_the_device(slow_disk):
     # One write is split in eight, and the device takes the pieces in turn.
-    slow_disk.output("echo 4 >/sys/block/nullb0/queue/max_sectors_kb")
+    slow_disk.output("cd /sys/block/nullb0/queue; echo 4 >max_sectors_kb; echo 16 >nr_requests")
     before, report, after = profile_between(
         slow_disk, stat_probe("nullb0"), dd("/dev/nullb0", "32k", 1, "oflag=direct"))
     device, stat = device_of(report, "nullb0"), stat_change(before, after)
@@ -158,15 +158,15 @@ def test_time_in_the_queue_is_apart_from_time_in_the_device(slow_disk):
     writes = device["request_kinds"]["write"]
     assert (device["bios"], device["splits"], device["requests"]) == (1, 7, 8)
     assert writes["device_ns"]["histogram"][0]["max"] >= 20e6
-    assert 8 * 20e6 <= writes["device_ns"]["sum"] <= report["syscalls"]["write"]["latency_ns"]["sum"]
-    assert writes["queue_ns"]["sum"] >= 7 * 20e6 / 2
+    assert 8 * 20e6 <= writes["device_ns"]["sum"] <= report["duration_ns"]
+    assert writes["queue_ns"]["sum"] >= sum(range(8)) * 20e6
     # The kernel's clock for a request stops a little after ours.
     assert writes["queue_ns"]["sum"] + writes["device_ns"]["sum"] <= (stat["write_ms"] + 1) * 1e6
 
 
 def test_a_full_table_is_counted_as_lost(guest):
-    report = json.loads(guest.output(
-        "modprobe null_blk; sonde io -f json -o - -- io-workload names /dev/nullb0; rmmod null_blk"))
+    report = json.loads(guest.output("""modprobe null_blk
+        sonde io -f json -o - -- io-workload names /dev/nullb0; rmmod null_blk"""))
     device = device_of(report, "nullb0")
     named = sum(submitter["bios"] for submitter in device["submitters"])
     assert device["bios"] == device["requests"] == 17000

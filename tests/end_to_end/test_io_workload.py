@@ -8,7 +8,8 @@ from io_reports import MIB, PAGE, calls, dd, device_of, in_shell, parse, profile
 
 # Leaves out the loader's reads, which are on the guest's root.
 ON_DISK = "--device vda"
-AWAIT_SONDE = "until grep -qs signalfd <(ls -l /proc/$sonde/fd); do sleep 0.05; done; sleep 0.2"
+# It polls only once it is counting.
+AWAIT_SONDE = "until [[ $(</proc/$sonde/wchan) == *poll* ]]; do sleep 0.2; done"
 
 
 @pytest.fixture
