@@ -56,3 +56,18 @@ int architecture_system_call_argument_offset(size_t index)
     /* The syscall instruction overwrites cx. */
     return index == 3 ? architecture_register_offset("r10") : architecture_argument_offset(index);
 }
+
+const char *architecture_system_call_event(unsigned number)
+{
+    static const char *const names[] = {
+        [4] = "newstat",     [5] = "newfstat",    [6] = "newlstat",    [40] = "sendfile64",
+        [63] = "newuname",   [166] = "umount",    [335] = "uretprobe", [336] = "uprobe",
+        [451] = "cachestat", "fchmodat2",         "map_shadow_stack",  "futex_wake",
+        "futex_wait",        "futex_requeue",     "statmount",         "listmount",
+        "lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules",  "mseal",
+        "setxattrat",        "getxattrat",        "listxattrat",       "removexattrat",
+        "open_tree_attr",    "file_getattr",      "file_setattr",      "listns",
+        "rseq_slice_yield",
+    };
+    return number < COUNT_OF(names) ? names[number] : NULL;
+}

@@ -203,11 +203,36 @@ static uint64_t missed_by_link(const struct attachment *attachment)
     return is_kprobe ? info.words[KPROBE_WORD] : 0;
 }
 
-uint64_t attach_count_missed(struct probes *probes)
+static void close_programs(void *state)
+{
+    vector_each (program, (descriptor_vector *)state)
+        close(*program);
+}
+
+static descriptor_vector *programs_of(struct probes *probes)
+{
+    return probes_state(probes, "programs", sizeof(descriptor_vector), close_programs);
+}
+
+void attach_watch_program(struct probes *probes, int program)
+{
+    int copy = fcntl(program, F_DUPFD_CLOEXEC, 0);
+    descriptor_vector *programs = programs_of(probes);
+    if (copy >= 0)
+        arena_push(&probes->arena, programs, copy);
+}
+
+uint64_t probes_count_missed(struct probes *probes)
 {
     uint64_t missed = 0;
     vector_each (attachment, attachments_of(probes))
         missed += missed_by_link(attachment);
+    vector_each (program, programs_of(probes)) {
+        struct bpf_prog_info info = {0};
+        uint32_t size = sizeof info;
+        if (bpf_obj_get_info_by_fd(*program, &info, &size) == 0)
+            missed += info.recursion_misses;
+    }
     return missed;
 }
 

@@ -51,6 +51,9 @@ enum closing {
 /* Takes over a link that the family made itself, or whatever else must stay open. */
 void attach_keep(struct probes *probes, int descriptor, enum closing closing);
 
+/* For probes_count_missed. It is already done for whatever a job loads. */
+void attach_watch_program(struct probes *probes, int program);
+
 /*
  * Reports that the kernel refused a target, for the cause in `failure`. Returns whether to go on
  * without it.
@@ -66,5 +69,3 @@ void attach_raise_descriptor_limit(void);
 bool attach_start_events(struct probes *probes, struct failure *failure);
 /* Stops the target's perf events. */
 void attach_stop_events(struct probes *probes, const struct target *target);
-/* Runs that never reached their program. */
-uint64_t attach_count_missed(struct probes *probes);

@@ -8,6 +8,9 @@
 #include "trace/probes/attach.h"
 #include "trace/probes/event_types.h"
 #include "trace/probes/kernel_files.h"
+#include "trace/probes/system_calls.h"
+
+static const struct family dispatched_family;
 
 /* A target's details are its "category:name". */
 static bool read_event_file(struct probes *probes, const char *event, const char *file,
@@ -32,6 +35,20 @@ static const char *suggest(struct probes *probes, const string_vector *events, c
     return hint ? hint : "sonde -l 'tracepoint:*' lists them. A module's appear once it is loaded.";
 }
 
+/* Actions on one event become one program, so the first to name it settles how it is attached. */
+static void add_event(struct probes *probes, struct search *search, const char *event,
+                      bool is_one_of_many)
+{
+    struct table *chosen = probes_state(probes, "tracepoints", sizeof *chosen, NULL);
+    const struct family *family = table_get(chosen, event);
+    if (!family) {
+        bool is_dispatched = is_one_of_many && system_calls_can_serve(probes, event);
+        family = is_dispatched ? &dispatched_family : &tracepoint_family;
+        table_set(&probes->arena, chosen, event, (void *)family);
+    }
+    search_add(probes, search, family, (void *)event, "%s", event);
+}
+
 static enum search_outcome find_matches(struct probes *probes, const struct family *family,
                                         struct search *search, const char *pattern)
 {
@@ -39,9 +56,15 @@ static enum search_outcome find_matches(struct probes *probes, const struct fami
     const string_vector *events = kernel_files_events(probes, &failure);
     if (!events)
         return search_lack(probes, search, failure.message);
+    string_vector matches = {0};
+    size_t calls = 0;
     vector_each (event, events)
-        if (pattern_matches(pattern, *event))
-            search_add(probes, search, family, (void *)*event, "%s", *event);
+        if (pattern_matches(pattern, *event)) {
+            arena_push(&probes->arena, &matches, *event);
+            calls += string_after(*event, "syscalls:") != NULL;
+        }
+    vector_each (event, &matches)
+        add_event(probes, search, *event, calls >= SYSTEM_CALLS_MANY && !probes->is_listing);
     if (!search->targets.count && !probes->is_listing)
         search->hint = suggest(probes, events, pattern);
     return search_conclude(probes, family, search);
@@ -61,7 +84,7 @@ static enum search_outcome find(struct probes *probes, const struct family *fami
     if (pattern_has_wildcard(event) || strchr(event, '/') ||
         !read_event_file(probes, event, "enable", &state, &failure))
         return find_matches(probes, family, search, event);
-    search_add(probes, search, family, event, "%s", event);
+    add_event(probes, search, event, false);
     return SEARCH_FOUND;
 }
 
@@ -91,6 +114,8 @@ static const struct signature *describe(struct probes *probes, const struct targ
     signature->has_named = true;
     vector_each (field, &fields) {
         struct argument argument = event_field_argument(probes, field);
+        if (family_of(target) == &dispatched_family)
+            system_calls_relocate(event, &argument);
         arena_push(&probes->arena, &signature->named, argument);
         if (strstr(event, "syscalls:sys_exit") && string_equal(field->name, "ret"))
             signature->result = argument;
@@ -141,5 +166,12 @@ const struct family tracepoint_family = {
     .find = find,
     .describe = describe,
     .attach = attach,
+    .list_arguments = list_arguments,
+};
+
+static const struct family dispatched_family = {
+    .traits = {.name = "tracepoint", .context = CONTEXT_DATA},
+    .describe = describe,
+    .attach = system_calls_attach,
     .list_arguments = list_arguments,
 };
