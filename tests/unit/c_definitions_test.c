@@ -411,6 +411,10 @@ static void large_input_within_the_limits_is_read(void **state)
     (void)state;
     check_limit("#define m0 1\n", "#define m> m<\n", 100000, "m100000", NULL);
     check_limit("struct a {", "int m<;", 90000, "}", NULL);
+    AUTO_TEXT struct text searches = {0};
+    for (int i = 0; i < 200; i++)
+        text_printf(&searches, "enum { E%d = offsetof(struct a, m7) }", i);
+    check_error_here(text_string(&searches), "search more than");
     check_limit("enum { A = 0", "+ 1", 200000, "}", NULL);
     check_limit("", "struct s< { struct s> *next }", 20000, "", NULL);
     assert_int_equal(find_struct("s0")->size, 8);

@@ -133,6 +133,18 @@ static struct c_value name_in_condition(struct c_definitions *unit, struct c_tok
     return convert(value, type_integer(8, !type || type->is_signed));
 }
 
+/* Finding a member by its name goes through all of them. */
+static void count_search(struct c_definitions *unit, const struct type *type)
+{
+    vector_each (field, &type_members(type)->fields) {
+        if (++unit->members_searched > C_MOST_MEMBERS_SEARCHED)
+            c_error(unit, "offsetof and sizeof search more than %d members",
+                    C_MOST_MEMBERS_SEARCHED);
+        if (!field->name)
+            count_search(unit, field->type);
+    }
+}
+
 /* Follows ".a.b[2]" from a struct, whose first dot has been read, and adds up the offset. */
 static const struct type *follow_members(struct c_definitions *unit, const struct type *type,
                                          uint64_t *offset)
@@ -140,6 +152,7 @@ static const struct type *follow_members(struct c_definitions *unit, const struc
     do {
         struct c_token name = c_expect_word(unit, "the name of a member");
         struct field field;
+        count_search(unit, type);
         if (!type_find_field(type, arena_copy(unit->arena, name.text, name.length), &field) ||
             field.bit_size)
             c_error(unit, "There is no member '%.*s' that has an address", C_SPELLING(name));

@@ -19,6 +19,7 @@ enum {
     C_MOST_HEADER_BYTES = 16 << 20,
     C_MOST_TYPE_SIZE = 1 << 30,
     C_MOST_MEMBERS = 100000,
+    C_MOST_MEMBERS_SEARCHED = 10000000,
     C_MOST_MEMORY = 96 << 20,
 };
 
@@ -55,7 +56,7 @@ struct c_definitions {
     struct arena *arena;
     struct span span; /* of the last token from a file; inside an expansion, of the macro's name */
     unsigned nesting;
-    size_t tokens_spent, includes_spent, bytes_spent;
+    size_t tokens_spent, includes_spent, bytes_spent, members_searched;
     bool has_predefined;
 
     struct table macros, headers;
