@@ -25,15 +25,42 @@ void tool_add_arguments(string_vector *arguments, const char *const *words, stru
         arena_push(arena, arguments, *words);
 }
 
-/* Returns only if it fails. */
-static void execute(const struct tool *tool, pid_t parent, int output, int errors)
+pid_t tool_fork(void (*execute)(const void *context), const void *context, int *error)
 {
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent || setsid() < 0)
+    int report[2];
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return -1;
+    pid_t pid = fork();
+    if (pid == 0) {
+        signals_restore();
+        execute(context);
+        *error = errno;
+        file_write_all(report[1], error, sizeof *error);
+        _exit(127);
+    }
+    AUTO_CLOSE int reader = report[0];
+    memory_close_variable(&report[1]);
+    *error = 0;
+    if (pid > 0)
+        TEMP_FAILURE_RETRY(read(reader, error, sizeof *error));
+    return pid;
+}
+
+struct start {
+    const struct tool *tool;
+    pid_t parent;
+    int output, errors;
+};
+
+static void execute_tool(const void *context)
+{
+    const struct start *start = context;
+    const struct tool *tool = start->tool;
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != start->parent || setsid() < 0)
         return;
-    signals_restore();
     int input = tool->input ? tool->input : open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
-        dup2(errors, STDERR_FILENO) < 0)
+    if (input < 0 || dup2(input, STDIN_FILENO) < 0 || dup2(start->output, STDOUT_FILENO) < 0 ||
+        dup2(start->errors, STDERR_FILENO) < 0)
         return;
     for (const int *kept = tool->inherited; kept && *kept; kept++)
         fcntl(*kept, F_SETFD, 0);
@@ -46,24 +73,13 @@ static void execute(const struct tool *tool, pid_t parent, int output, int error
 pid_t tool_start(const struct tool *tool, int output, int errors, struct failure *failure)
 {
     const char *name = tool->arguments[0];
-    int report[2], error = 0;
-    if (pipe2(report, O_CLOEXEC) != 0) {
-        failure_set(failure, "cannot run %s: %m", name);
-        return -1;
-    }
-    pid_t parent = getpid(), pid = fork();
-    if (pid == 0) {
-        execute(tool, parent, output, errors);
+    int error = 0;
+    pid_t pid = tool_fork(execute_tool, &(struct start){tool, getpid(), output, errors}, &error);
+    if (pid < 0)
         error = errno;
-        file_write_all(report[1], &error, sizeof error);
-        _exit(127);
-    }
-    error = pid < 0 ? errno : 0;
-    close(report[1]);
-    if (TEMP_FAILURE_RETRY(read(report[0], &error, sizeof error)) > 0)
+    else if (error)
         tool_stop(pid);
-    close(report[0]);
-    if (!error)
+    else
         return pid;
     /* EACCES is what execvp says of a missing program when PATH has a directory closed to us. */
     if (error == ENOENT || error == EACCES)

@@ -23,6 +23,11 @@ struct tool {
 
 /* Appends the words up to their NULL. */
 void tool_add_arguments(string_vector *arguments, const char *const *words, struct arena *arena);
+/*
+ * Forks a child that calls `execute`, which returns only if its exec fails. *error is then the
+ * child's errno, and otherwise 0. Returns the PID, or -1.
+ */
+pid_t tool_fork(void (*execute)(const void *context), const void *context, int *error);
 /* Starts it in a session of its own, away from the terminal's signals. Returns its PID, or -1. */
 pid_t tool_start(const struct tool *tool, int output, int errors, struct failure *failure);
 /* Kills it with all that it started, unless it has ended, and returns its status from waitpid. */

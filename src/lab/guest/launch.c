@@ -6,12 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "lab/guest/disk.h"
 #include "lab/guest/root.h"
 #include "lab/tool.h"
-#include "system/signals.h"
 
 /* `theirs` are the command's ends. */
 static bool open_terminal(struct launch *launch, int theirs[3], const struct winsize *window)
@@ -66,58 +64,51 @@ static void set_environment(const struct message *request, struct arena *arena)
     setenv("SONDE_LAB_DEVICE", device ?: "", true);
 }
 
-/* Returns only if it fails. */
-static void execute(const struct message *request, const int theirs[3], bool terminal,
-                    struct arena *arena)
+struct start {
+    const struct message *request;
+    struct arena *arena;
+    int streams[3];
+    bool terminal;
+};
+
+static void execute_command(const void *context)
 {
-    signals_restore();
+    const struct start *start = context;
     setsid();
     for (int stream = 0; stream < 3; stream++)
-        dup2(theirs[stream], stream);
-    if (terminal)
+        dup2(start->streams[stream], stream);
+    if (start->terminal)
         ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-    set_environment(request, arena);
-    char *const *arguments = (char *const *)message_fields(request, "argument", arena).items;
+    set_environment(start->request, start->arena);
+    char *const *arguments =
+        (char *const *)message_fields(start->request, "argument", start->arena).items;
     execvp(arguments[0], arguments);
     /* A directory on PATH that is closed to the host's user makes a missing command look denied. */
     if (errno == EACCES && !strchr(arguments[0], '/'))
         errno = ENOENT;
 }
 
-static bool start(const struct message *request, const int theirs[3], struct launch *launch,
-                  struct arena *arena)
+static bool start_here(const struct message *request, const struct winsize *window,
+                       struct arena *arena, struct launch *launch, struct failure *failure)
 {
-    int report[2];
-    if (pipe2(report, O_CLOEXEC) != 0)
-        return false;
-    launch->pid = fork();
-    if (launch->pid == 0) {
-        execute(request, theirs, launch->terminal, arena);
-        int error = errno;
-        file_write_all(report[1], &error, sizeof error);
-        _exit(127);
-    }
-    memory_close_variable(&report[1]);
-    AUTO_CLOSE int reader = report[0];
-    return launch->pid > 0 && read(reader, &launch->error, sizeof launch->error) >= 0;
+    struct start start = {request, arena, {-1, -1, -1}, launch->terminal};
+    if (open_streams(launch, start.streams, message_field(request, "merged", arena), window))
+        launch->pid = tool_fork(execute_command, &start, &launch->error);
+    for (int stream = 0; stream < 3; stream++)
+        memory_close_variable(&start.streams[stream]);
+    return launch->pid > 0 || fail(failure, "the guest cannot start a process: %m");
 }
 
 bool launch_command(const struct message *request, const struct winsize *window,
                     struct launch *launch, struct failure *failure)
 {
     struct arena arena = {0};
-    int theirs[3] = {-1, -1, -1};
     const char *directory = message_field(request, "directory", &arena);
     *launch = (struct launch){.streams = {-1, -1, -1},
                               .terminal = message_field(request, "terminal", &arena)};
-    bool started = chdir(directory) == 0 ||
-                   fail(failure, "the guest cannot enter the directory %s: %m", directory);
-    started = started &&
-              ((open_streams(launch, theirs, message_field(request, "merged", &arena), window) &&
-                start(request, theirs, launch, &arena)) ||
-               fail(failure, "the guest cannot start a process: %m"));
-    for (int stream = 0; stream < 3; stream++)
-        memory_close_variable(&theirs[stream]);
+    bool started = chdir(directory) == 0
+                       ? start_here(request, window, &arena, launch, failure)
+                       : fail(failure, "the guest cannot enter the directory %s: %m", directory);
     arena_free(&arena);
     /* Init must not keep /mnt/d busy. */
     return (chdir("/") == 0 || fail(failure, "the guest cannot return to /: %m")) && started;
