@@ -39,11 +39,14 @@ def test_survives_having_its_code_patched_while_busy(guest):
         taskset 2 dd if=/dev/zero of=/dev/null bs=1 &
         taskset 2 sh -c 'while :; do /bin/true; done' &
         taskset -p 1 $$
-        for events in sched kmem sched kmem; do
-            echo 1 > /sys/kernel/tracing/events/$events/enable
-            echo 0 > /sys/kernel/tracing/events/$events/enable
+        cd /sys/kernel/tracing
+        echo 'p:lab/read vfs_read' >> kprobe_events
+        for events in lab sched kmem lab lab lab lab lab lab lab lab; do
+            echo 1 > events/$events/enable
+            echo 0 > events/$events/enable
         done
-        : > /sys/kernel/tracing/trace""")
+        : > trace
+        echo -:lab/read >> kprobe_events""")
 
 
 @pytest.mark.parametrize("filesystem", ["xfs", "btrfs", "ext4"])
