@@ -36,7 +36,10 @@ static void write_bios(struct text *out, const struct io_device_report *device)
     uint64_t calls = device->calls[IO_FAMILY_READ] + device->calls[IO_FAMILY_WRITE];
     uint64_t merges = counters->bio_merges + counters->request_merges;
     io_row_begin_amount(out, 1, "bios", device->bios);
-    io_row_rate(out, device->bios.count, device->used ? calls : 0, "read or write call");
+    if (!device->bios.count && device->requests.count)
+        io_row_note(out, "they came earlier, or count above");
+    else
+        io_row_rate(out, device->bios.count, device->used ? calls : 0, "read or write call");
     write_submitters(out, &device->submitters);
     if (!device->bios.count && !device->requests.count)
         return;
