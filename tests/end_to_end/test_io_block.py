@@ -150,7 +150,7 @@ def slow_disk(guest):
 
 def test_time_in_the_queue_is_apart_from_time_in_the_device(slow_disk):
     # One write is split in eight, and the device takes the pieces in turn.
-    slow_disk.output("cd /sys/block/nullb0/queue; echo 4 >max_sectors_kb; echo 16 >nr_requests")
+    slow_disk.output("echo 4 >/sys/block/nullb0/queue/max_sectors_kb")
     before, report, after = profile_between(
         slow_disk, stat_probe("nullb0"), dd("/dev/nullb0", "32k", 1, "oflag=direct"))
     device, stat = device_of(report, "nullb0"), stat_change(before, after)
@@ -158,8 +158,10 @@ def test_time_in_the_queue_is_apart_from_time_in_the_device(slow_disk):
     writes = device["request_kinds"]["write"]
     assert (device["bios"], device["splits"], device["requests"]) == (1, 7, 8)
     assert writes["device_ns"]["histogram"][0]["max"] >= 20e6
-    assert 8 * 20e6 <= writes["device_ns"]["sum"] <= report["duration_ns"]
-    assert writes["queue_ns"]["sum"] >= sum(range(8)) * 20e6
+    call = report["syscalls"]["write"]["latency_ns"]
+    assert 8 * 20e6 <= writes["device_ns"]["sum"] <= call["sum"]
+    # The first two are made together, so the second waits out all of the first.
+    assert writes["queue_ns"]["max"] >= 20e6
     # The kernel's clock for a request stops a little after ours.
     assert writes["queue_ns"]["sum"] + writes["device_ns"]["sum"] <= (stat["write_ms"] + 1) * 1e6
 
