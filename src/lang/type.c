@@ -189,8 +189,8 @@ bool type_equal(const struct type *left, const struct type *right)
         left->is_signed != right->is_signed || left->is_flexible != right->is_flexible ||
         left->is_provisional != right->is_provisional ||
         left->is_char_array != right->is_char_array || left->may_be_cut != right->may_be_cut ||
-        left->is_user != right->is_user || left->stack_mode != right->stack_mode ||
-        !same_name(left->name, right->name))
+        left->is_own_text != right->is_own_text || left->is_user != right->is_user ||
+        left->stack_mode != right->stack_mode || !same_name(left->name, right->name))
         return false;
     if (left->target)
         return type_equal(left->target, right->target);

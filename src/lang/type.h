@@ -70,6 +70,7 @@ struct type {
     bool is_provisional; /* a guess for what has not been assigned yet; any other type wins */
     bool is_char_array;  /* a string in C's layout: maybe unterminated, maybe garbage after that */
     bool may_be_cut;     /* a string that was cut if it is longer than max_strlen */
+    bool is_own_text;    /* a string that the script wrote itself, not one that was traced */
     bool is_user;        /* a stack */
     enum stack_mode stack_mode;
 };

@@ -1,0 +1,264 @@
+/* The current task, the CPU and the clocks. */
+#include <signal.h>
+#include <string.h>
+#include <strings.h>
+#include <time.h>
+
+#include "lang/arithmetic.h"
+#include "lang/builtins/builtin.h"
+#include "lang/check/checker.h"
+#include "lang/lower/lowerer.h"
+
+enum { COMM_SIZE = 16 };
+enum half { LOW_HALF, HIGH_HALF };
+
+static const struct type type_comm = {.kind = TYPE_STRING, .size = COMM_SIZE};
+static const struct type type_username = {.kind = TYPE_USERNAME, .size = WORD_SIZE};
+
+static struct operand call_plain(struct lowerer *lowerer, enum bpf_func_id helper)
+{
+    return ir_helper_call(lowerer->function, &(struct helper_call){.helper = helper});
+}
+
+static struct operand half_of(struct lowerer *lowerer, struct operand pair, enum half half)
+{
+    return half == HIGH_HALF ? ir_arithmetic(lowerer->function, BPF_RSH, pair, ir_constant(32))
+                             : arithmetic_wrap(lowerer->function, pair, 4, false);
+}
+
+/* The variant is the helper that gives the number. */
+static struct value lower_number(struct lowerer *lowerer, const struct node *call)
+{
+    return value_scalar(call->type, call_plain(lowerer, call->call->builtin->variant));
+}
+
+/* The thread's ID in the low half and the process's in the high one. */
+static struct operand task_ids(struct lowerer *lowerer, bool in_initial_namespace)
+{
+    const struct compile_options *options = lowerer->options;
+    if (in_initial_namespace || !options->pid_namespace_inode)
+        return call_plain(lowerer, BPF_FUNC_get_current_pid_tgid);
+    struct operand ids = frame_allocate(lowerer, sizeof(struct bpf_pidns_info));
+    ir_helper(lowerer->function, get_ns_current_pid_tgid,
+              ir_constant((int64_t)options->pid_namespace_device),
+              ir_constant((int64_t)options->pid_namespace_inode), ids,
+              ir_constant(sizeof(struct bpf_pidns_info)));
+    return ir_load(lowerer->function, ids, WORD_SIZE);
+}
+
+struct operand lower_pid(struct lowerer *lowerer)
+{
+    return half_of(lowerer, task_ids(lowerer, false), HIGH_HALF);
+}
+
+struct operand lower_process(struct lowerer *lowerer)
+{
+    lowerer->program->has_user_symbols = true;
+    return lower_pid(lowerer);
+}
+
+/* Sets the call's value to the position of its argument among the words, or 0 if it has none. */
+static struct node *check_mode(struct checker *checker, struct node *call,
+                               const struct syntax *written, const char *const *words)
+{
+    if (!written || written->children.count == 0)
+        return call;
+    const char *word = checker_word(checker, written->children.items[0]);
+    while (word && words[call->value] && !string_equal(words[call->value], word))
+        call->value++;
+    if (!word || !words[call->value])
+        check_error(checker, call->span, "%s is called as %s", call->call->builtin->name,
+                    call->call->builtin->usage);
+    return call;
+}
+
+static struct node *check_task_id(struct checker *checker, struct node *call,
+                                  const struct syntax *written)
+{
+    return check_mode(checker, call, written, (const char *[]){"curr_ns", "init", NULL});
+}
+
+static struct value lower_task_id(struct lowerer *lowerer, const struct node *call)
+{
+    return value_scalar(
+        call->type, half_of(lowerer, task_ids(lowerer, call->value), call->call->builtin->variant));
+}
+
+static struct value lower_credential(struct lowerer *lowerer, const struct node *call)
+{
+    struct operand id = half_of(lowerer, call_plain(lowerer, BPF_FUNC_get_current_uid_gid),
+                                call->call->builtin->variant);
+    return call->type->kind == TYPE_USERNAME ? value_words(lowerer, call->type, &id, 1)
+                                             : value_scalar(call->type, id);
+}
+
+static void write_comm(struct lowerer *lowerer, const struct value *value, struct destination to)
+{
+    (void)value;
+    if (to.is_padded)
+        memory_zero(lowerer, to.address, type_slot_size(to.type));
+    ir_helper(lowerer->function, get_current_comm, to.address,
+              ir_constant(to.type->size < COMM_SIZE ? to.type->size : COMM_SIZE));
+}
+
+static struct value lower_comm(struct lowerer *lowerer, const struct node *call)
+{
+    (void)lowerer;
+    return value_deferred(call, ir_constant(0), ir_constant(0), write_comm);
+}
+
+static struct node *check_current_task(struct checker *checker, struct node *call,
+                                       const struct syntax *written)
+{
+    (void)written;
+    const struct type *task = checker_find_type(checker, TAG_STRUCT, "task_struct");
+    call->type = type_pointer(checker->arena, task ? task : &type_void);
+    return call;
+}
+
+static struct node *check_clock(struct checker *checker, struct node *call,
+                                const struct syntax *written)
+{
+    static const clockid_t clocks[] = {CLOCK_BOOTTIME, CLOCK_MONOTONIC, CLOCK_TAI, CLOCK_TAI};
+    check_mode(checker, call, written,
+               (const char *[]){"boot", "monotonic", "tai", "sw_tai", NULL});
+    call->value = clocks[call->value];
+    return call;
+}
+
+static struct value lower_clock(struct lowerer *lowerer, const struct node *call)
+{
+    return value_scalar(
+        call->type, call_plain(lowerer, call->value == CLOCK_BOOTTIME ? BPF_FUNC_ktime_get_boot_ns
+                                        : call->value == CLOCK_TAI    ? BPF_FUNC_ktime_get_tai_ns
+                                                                      : BPF_FUNC_ktime_get_ns));
+}
+
+static struct value lower_elapsed(struct lowerer *lowerer, const struct node *call)
+{
+    struct operand now = call_plain(lowerer, BPF_FUNC_ktime_get_boot_ns);
+    struct operand start = ir_load(lowerer->function, control_field(start_time), WORD_SIZE);
+    return value_scalar(call->type, ir_arithmetic(lowerer->function, BPF_SUB, now, start));
+}
+
+static struct node *check_cpu_count(struct checker *checker, struct node *call,
+                                    const struct syntax *written)
+{
+    (void)written;
+    return node_constant(checker, call->span, &type_uint64, checker->options->cpu_count);
+}
+
+static struct node *check_child(struct checker *checker, struct node *call,
+                                const struct syntax *written)
+{
+    (void)written;
+    uint32_t child = checker->options->child_pid;
+    if (call->type->kind == TYPE_BOOL)
+        return node_bool(checker, call->span, child);
+    return child ? node_constant(checker, call->span, &type_uint32, child) : call;
+}
+
+static struct value lower_missing_child(struct lowerer *lowerer, const struct node *call)
+{
+    memory_increment(lowerer, globals_fault(lowerer, FAULT_NO_CHILD, call));
+    return value_scalar(call->type, ir_constant(0));
+}
+
+static struct node *check_signal(struct checker *checker, struct node *call,
+                                 const struct syntax *written)
+{
+    (void)written;
+    struct node **signal = &call->children.items[0];
+    if (node_is_text(*signal)) {
+        const char *name =
+            (*signal)->bytes + (strncasecmp((*signal)->bytes, "SIG", 3) == 0 ? 3 : 0);
+        int number = 1;
+        while (number < NSIG &&
+               (!sigabbrev_np(number) || strcasecmp(sigabbrev_np(number), name) != 0))
+            number++;
+        *signal = node_literal(checker, (*signal)->span, number, false);
+    }
+    if (require_integer(checker, *signal)->kind == NODE_CONSTANT &&
+        ((*signal)->value == 0 || (*signal)->value >= NSIG))
+        check_error(checker, (*signal)->span, "this is not a valid signal");
+    return call;
+}
+
+static struct value lower_signal(struct lowerer *lowerer, const struct node *call)
+{
+    struct operand number = lower_scalar(lowerer, node_child(call, 0));
+    ir_helper_call(lowerer->function,
+                   &(struct helper_call){call->call->builtin->variant, .arguments = {number}});
+    return (struct value){0};
+}
+
+/* Finds the task as the kernel does, in the radix tree of the initial PID namespace. */
+static const char comm_of_pid[] =
+    "(number) {"
+    "  $wanted = (uint64)number;"
+    "  $tree = &curtask.thread_pid.numbers[0].ns.idr;"
+    "  $index = (uint64)($wanted - $tree.idr_base);"
+    "  $entry = (uint64)$tree.idr_rt.xa_head;"
+    "  unroll(4) {"
+    "    if (($entry & 3) == 2) {"
+    "      $node = (struct xa_node *)($entry - 2);"
+    "      $entry = (uint64)$node.slots[($index >> $node.shift) & 63];"
+    "    }"
+    "  }"
+    "  $pid = (struct pid *)$entry;"
+    "  $link = $pid && $pid.numbers[0].nr == $wanted ? (uint64)$pid.tasks[0].first : 0;"
+    "  $link ? container_of($link, struct task_struct, pid_links).comm : \"\""
+    "}";
+
+#define NUMBER(name, type, helper, help)                                                           \
+    {                                                                                              \
+        name, "", name, help, &(type), .lower = lower_number, .variant = BPF_FUNC_##helper         \
+    }
+#define OF_TASK(name, field, help)                                                                 \
+    {name, "", name " or " name "(task)", help, .macro = "() { curtask." field " }"},              \
+    {                                                                                              \
+        name, "v", name "(task)", .macro = "(task) { task." field " }", .is_hidden = true          \
+    }
+
+const struct builtin process_builtins[] = {
+    {"pid", "|w", "pid, pid(curr_ns) or pid(init)", "The process's ID.", &type_uint32,
+     check_task_id, lower_task_id, .variant = HIGH_HALF},
+    {"tid", "|w", "tid, tid(curr_ns) or tid(init)", "The thread's ID.", &type_uint32, check_task_id,
+     lower_task_id, .variant = LOW_HALF},
+    {"uid", "", "uid", "The user's ID.", &type_uint64, .lower = lower_credential,
+     .variant = LOW_HALF},
+    {"gid", "", "gid", "The group's ID.", &type_uint64, .lower = lower_credential,
+     .variant = HIGH_HALF},
+    {"username", "", "username", "The user's name, for printing.", &type_username,
+     .lower = lower_credential, .variant = LOW_HALF},
+    {"comm", "", "comm or comm(pid)", "The thread's name.", &type_comm, .lower = lower_comm},
+    {"comm", "i", "comm(pid)", .macro = comm_of_pid, .is_hidden = true},
+    {"curtask", "", "curtask", "The thread's struct task_struct.", .check = check_current_task,
+     .lower = lower_number, .variant = BPF_FUNC_get_current_task},
+    OF_TASK("ppid", "real_parent.tgid", "The parent process's ID."),
+    OF_TASK("pcomm", "real_parent.comm", "The parent's name."),
+    OF_TASK("leader_tid", "group_leader.pid", "The ID of the process's first thread."),
+    OF_TASK("leader_comm", "group_leader.comm", "The name of the process's first thread."),
+    {"cpid", "", "cpid", "The ID of the command that -c started.", &type_uint32, check_child,
+     .lower = lower_missing_child},
+    {"has_cpid", "", "has_cpid", "Whether -c was given.", &type_bool, .check = check_child},
+    NUMBER("cgroup", type_uint64, get_current_cgroup_id,
+           "The ID of the thread's cgroup, in version 2."),
+    NUMBER("cpu", type_uint64, get_smp_processor_id, "The CPU that the probe runs on."),
+    NUMBER("numaid", type_uint64, get_numa_node_id, "That CPU's NUMA node."),
+    NUMBER("jiffies", type_uint64, jiffies64, "The kernel's count of ticks."),
+    NUMBER("rand", type_uint32, get_prandom_u32, "A pseudo-random number of 32 bits."),
+    {"ncpus", "", "ncpus", "How many CPUs there can be.", .check = check_cpu_count},
+    {"nsecs", "|w", "nsecs or nsecs(boot|monotonic|tai|sw_tai)",
+     "A clock, in nanoseconds; by default since boot.", &type_uint64, check_clock,
+     .lower = lower_clock},
+    {"elapsed", "", "elapsed", "Nanoseconds since the script started.", &type_uint64,
+     .lower = lower_elapsed},
+    {"signal", "v", "signal(number or name)", "Sends a signal to the process.",
+     .check = check_signal, .lower = lower_signal, .variant = BPF_FUNC_send_signal,
+     .is_unsafe = true, .has_effects = true},
+    {"signal_thread", "v", "signal_thread(number or name)", "Sends a signal to the thread.",
+     .check = check_signal, .lower = lower_signal, .variant = BPF_FUNC_send_signal_thread,
+     .is_unsafe = true, .has_effects = true},
+    {0},
+};
