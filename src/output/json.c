@@ -7,7 +7,7 @@
 static void begin_value(struct json *json)
 {
     if (json->after_value)
-        text_append_bytes(json->out, ", ", 2);
+        text_append_char(json->out, ',');
     json->after_value = true;
 }
 
@@ -46,6 +46,11 @@ void json_end_array(struct json *json)
 
 void json_key_bytes(struct json *json, const char *bytes, size_t size)
 {
+    /* A space before a key but not before an element, as scripts that grep bpftrace's JSON expect.
+     */
+    if (json->after_value)
+        text_append_bytes(json->out, ", ", 2);
+    json->after_value = false;
     json_string_bytes(json, bytes, size);
     text_append_bytes(json->out, ": ", 2);
     json->after_value = false;

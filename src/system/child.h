@@ -1,6 +1,7 @@
 /* A command that has its PID but does not run until released, so that probes can be ready first. */
 #pragma once
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "base/failure.h"
@@ -10,6 +11,7 @@ struct child {
     int exited; /* readable once the child has ended */
     int gate;
     const char *name;
+    char path[PATH_MAX]; /* where the command was found; its name if nowhere */
 };
 
 /* Forks; arguments[0] is looked up on PATH. A child that is never released runs nothing. */

@@ -1,6 +1,5 @@
 #include "system/signals.h"
 
-#include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -8,14 +7,20 @@ bool signals_open(int extra, int *descriptor, struct failure *failure)
 {
     sigset_t set;
     sigemptyset(&set);
+    if (extra)
+        sigaddset(&set, extra);
+    return signals_open_with(&set, descriptor, failure);
+}
+
+bool signals_open_with(const sigset_t *extra, int *descriptor, struct failure *failure)
+{
+    sigset_t set = *extra;
     sigaddset(&set, SIGINT);
     sigaddset(&set, SIGTERM);
     /* A blocked signal is queued even if ignored, which would defeat nohup. */
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler != SIG_IGN)
         sigaddset(&set, SIGHUP);
-    if (extra)
-        sigaddset(&set, extra);
     *descriptor = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     if (*descriptor < 0)
         return fail(failure, "cannot watch for signals: %m");

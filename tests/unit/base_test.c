@@ -66,7 +66,7 @@ static void json_stays_valid_whatever_goes_in(void **state)
     json_end_object(&json);
     assert_string_equal(text_string(&text),
                         "{\"a\\\"\": \"\\\\\\n\\u0001\xc3\xa9\\\\xed\\\\xa0\\\\x80\", "
-                        "\"b\": [-1, null]}");
+                        "\"b\": [-1,null]}");
 }
 
 int main(void)
