@@ -217,6 +217,8 @@ static void encode_index(struct encoder *encoder, const struct instruction *inst
 {
     load_into(encoder, VALUE_TEMPORARY, instruction->operands[1]);
     clamp(encoder, VALUE_TEMPORARY, instruction->limit);
+    if (instruction->size)
+        apply(encoder, BPF_ALU64 | BPF_AND, VALUE_TEMPORARY, ir_constant(-instruction->size), 0);
     load_into(encoder, ADDRESS_TEMPORARY, instruction->operands[0]);
     assemble(&encoder->assembler, BPF_ALU64 | BPF_ADD | BPF_X, ADDRESS_TEMPORARY, VALUE_TEMPORARY,
              0, 0);

@@ -182,13 +182,26 @@ struct operand ir_forget(struct ir_function *function, struct operand value)
     return produce(function, (struct instruction){.opcode = IR_FORGET}, &value, 1, false);
 }
 
-struct operand ir_index(struct ir_function *function, struct operand address, struct operand offset,
-                        uint32_t limit)
+static struct operand add_index(struct ir_function *function, struct operand address,
+                                struct operand offset, uint32_t limit, uint8_t alignment)
 {
     if (ir_is_constant(offset) && (uint64_t)offset.value <= limit)
         return ir_at(address, offset.value);
-    return produce(function, (struct instruction){.opcode = IR_INDEX, .limit = limit},
+    return produce(function,
+                   (struct instruction){.opcode = IR_INDEX, .limit = limit, .size = alignment},
                    (struct operand[]){address, offset}, 2, true);
+}
+
+struct operand ir_index(struct ir_function *function, struct operand address, struct operand offset,
+                        uint32_t limit)
+{
+    return add_index(function, address, offset, limit, 0);
+}
+
+struct operand ir_index_words(struct ir_function *function, struct operand address,
+                              struct operand offset, uint32_t limit)
+{
+    return add_index(function, address, offset, limit, 8);
 }
 
 struct operand ir_load(struct ir_function *function, struct operand address, uint8_t size)

@@ -75,7 +75,7 @@ struct instruction {
     uint32_t result;    /* a register; 0 for none */
     ir_label label;
     uint32_t limit;
-    uint8_t size; /* of a memory access */
+    uint8_t size; /* of a memory access; what an index is a multiple of, if that matters */
     uint8_t operand_count;
     struct operand *operands;
     const void *origin; /* the front end's; reported for an instruction that the kernel refuses */
@@ -134,6 +134,9 @@ struct operand ir_swap_bytes(struct ir_function *function, struct operand value,
 struct operand ir_forget(struct ir_function *function, struct operand value);
 struct operand ir_index(struct ir_function *function, struct operand address, struct operand offset,
                         uint32_t limit);
+/* The same for an offset in whole words, as the verifier wants proof of that for atomics. */
+struct operand ir_index_words(struct ir_function *function, struct operand address,
+                              struct operand offset, uint32_t limit);
 struct operand ir_load(struct ir_function *function, struct operand address, uint8_t size);
 struct operand ir_load_pointer(struct ir_function *function, struct operand address);
 void ir_store(struct ir_function *function, struct operand address, struct operand value,

@@ -231,9 +231,9 @@ static void add_to_series(struct lowerer *lowerer, const struct map *map, struct
         ir_arithmetic(function, BPF_DIV, now, ir_constant((int64_t)map->series.interval_ns));
     struct operand slot =
         ir_arithmetic(function, BPF_MOD, number, ir_constant((int64_t)map->series.interval_count));
-    struct operand interval =
-        ir_index(function, intervals, ir_arithmetic(function, BPF_MUL, slot, ir_constant(SIZE)),
-                 map->value_size - SIZE);
+    struct operand interval = ir_index_words(
+        function, intervals, ir_arithmetic(function, BPF_MUL, slot, ir_constant(SIZE)),
+        map->value_size - SIZE);
     struct operand pair = ir_at(interval, offsetof(struct series_interval, value));
     ir_label is_current = ir_label_new(function);
     number = ir_arithmetic(function, BPF_ADD, number, ir_constant(1));
@@ -265,8 +265,8 @@ static struct value lower_aggregation(struct lowerer *lowerer, const struct node
     ir_label done = ir_label_new(lowerer->function);
     struct operand words = map_find_or_add(lowerer, map, key, done);
     if (map->aggregation == AGGREGATE_COUNT || map->aggregation == AGGREGATE_HISTOGRAM)
-        memory_increment(lowerer,
-                         ir_index(lowerer->function, words, value, map->value_size - WORD_SIZE));
+        memory_increment(
+            lowerer, ir_index_words(lowerer->function, words, value, map->value_size - WORD_SIZE));
     else if (map->aggregation == AGGREGATE_SERIES)
         add_to_series(lowerer, map, words, value);
     else

@@ -59,8 +59,8 @@ struct operand globals_stripe(struct lowerer *lowerer, uint32_t start, uint32_t 
                               struct operand cpu)
 {
     struct operand offset = ir_arithmetic(lowerer->function, BPF_MUL, cpu, ir_constant(stride));
-    return ir_index(lowerer->function, ir_globals(start), offset,
-                    (lowerer->program->cpu_count - 1) * stride);
+    return ir_index_words(lowerer->function, ir_globals(start), offset,
+                          (lowerer->program->cpu_count - 1) * stride);
 }
 
 struct operand globals_fault(struct lowerer *lowerer, enum fault_kind kind, const struct node *node)
