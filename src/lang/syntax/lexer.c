@@ -315,6 +315,14 @@ void lexer_unexpected(struct lexer *lexer, const char *wanted)
     diagnose_error(lexer->diagnostics, end, "syntax: expected %s, but the script ends", wanted);
 }
 
+bool lexer_accept_assignment(struct lexer *lexer)
+{
+    if (!lexer_accept(lexer, "=~"))
+        return lexer_accept(lexer, "=");
+    lexer->cursor--;
+    return true;
+}
+
 void lexer_expect(struct lexer *lexer, const char *text)
 {
     if (!lexer_accept(lexer, text))

@@ -43,6 +43,8 @@ struct token lexer_next(struct lexer *lexer);
 /* These match a name or punctuation. */
 bool lexer_at(struct lexer *lexer, const char *text);
 bool lexer_accept(struct lexer *lexer, const char *text);
+/* Takes an `=`, also the one in `=~x`, where a complement follows it. */
+bool lexer_accept_assignment(struct lexer *lexer);
 void lexer_expect(struct lexer *lexer, const char *text);
 _Noreturn void lexer_unexpected(struct lexer *lexer, const char *wanted);
 

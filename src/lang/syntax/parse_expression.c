@@ -79,14 +79,25 @@ static bool parse_list(struct parser *parser, struct syntax *parent, const char 
 static struct syntax *parse_record_member(struct parser *parser)
 {
     struct syntax *member = leaf(parser, SYNTAX_NAME, parser_take(parser, TOKEN_NAME, "a name"));
-    lexer_expect(&parser->lexer, "=");
+    if (!lexer_accept_assignment(&parser->lexer))
+        lexer_expect(&parser->lexer, "=");
     return parser_add(parser, member, parse_expression(parser));
+}
+
+/* Whether a regular expression or a string follows the next token. */
+static bool at_pattern(struct lexer ahead)
+{
+    lexer_next(&ahead);
+    char first = lexer_skip_space(&ahead);
+    return first == '/' || first == '"';
 }
 
 static bool at_record(struct parser *parser)
 {
     struct lexer ahead = parser->lexer;
-    return lexer_next(&ahead).kind == TOKEN_NAME && lexer_at(&ahead, "=");
+    if (lexer_next(&ahead).kind != TOKEN_NAME)
+        return false;
+    return lexer_at(&ahead, "=") || (lexer_at(&ahead, "=~") && !at_pattern(ahead));
 }
 
 /* One item without a comma is that item, and anything else a tuple. */
@@ -273,16 +284,14 @@ static struct syntax *parse_binary(struct parser *parser, unsigned lowest)
     for (struct syntax *left = parse_unary(parser);;) {
         enum operator_kind operation = operator_of(lexer_peek(lexer));
         unsigned precedence = operators[operation].precedence;
-        /* In `$a =~$b` the two characters are an assignment and a complement. */
         if (precedence < lowest || at_end_of_predicate(parser))
             return left;
-        struct lexer after = *lexer;
-        lexer_next(&after);
-        bool is_match = operation == OPERATOR_MATCH || operation == OPERATOR_NOT_MATCH;
-        bool has_regex = is_match && lexer_skip_space(&after) == '/';
-        if (operation == OPERATOR_MATCH && !has_regex && *after.cursor != '"')
+        /* In `$a =~$b` the two characters are an assignment and a complement. */
+        if (operation == OPERATOR_MATCH && !at_pattern(*lexer))
             return left;
-        *lexer = after;
+        lexer_next(lexer);
+        bool is_match = operation == OPERATOR_MATCH || operation == OPERATOR_NOT_MATCH;
+        bool has_regex = is_match && lexer_skip_space(lexer) == '/';
         struct syntax *node =
             parser_add(parser, parser_node(parser, SYNTAX_BINARY, left->span), left);
         node->operation = operation;

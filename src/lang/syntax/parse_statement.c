@@ -47,7 +47,8 @@ static struct syntax *parse_let(struct parser *parser)
     struct syntax *node = keyword_node(parser, SYNTAX_LET);
     node->name = parser_take(parser, TOKEN_VARIABLE, "a variable").text;
     parser_add(parser, node, lexer_accept(lexer, ":") ? parse_type(parser) : NULL);
-    return parser_add(parser, node, lexer_accept(lexer, "=") ? parse_expression(parser) : NULL);
+    return parser_add(parser, node,
+                      lexer_accept_assignment(lexer) ? parse_expression(parser) : NULL);
 }
 
 static struct syntax *parse_return(struct parser *parser)
@@ -73,10 +74,10 @@ static struct syntax *parse_assignment(struct parser *parser)
     struct lexer *lexer = &parser->lexer;
     struct syntax *target = parse_expression(parser);
     enum operator_kind operation = compound_operator(lexer_peek(lexer));
-    if (!operation && !lexer_at(lexer, "=") && !lexer_at(lexer, "=~"))
+    if (operation)
+        lexer_next(lexer);
+    else if (!lexer_accept_assignment(lexer))
         return target;
-    if (string_equal(lexer_next(lexer).text, "=~"))
-        lexer->cursor--;
     if (target->kind == SYNTAX_NAME && string_equal(target->name, "_"))
         return parser_add(parser, parser_node(parser, SYNTAX_DISCARD, target->span),
                           parse_expression(parser));
