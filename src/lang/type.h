@@ -65,6 +65,7 @@ struct type {
     const char *name;          /* "struct file", "enum req_op"; NULL where there is none */
     const struct type *target; /* of a pointer; an array's element */
     struct members *members;   /* of a struct, tuple, record or enum; NULL if a struct is opaque */
+    const void *origin;        /* of a pointer that `&` made: which `&` that was */
     bool is_signed;
     bool is_flexible;    /* an integer known not to be negative, which may become unsigned */
     bool is_provisional; /* a guess for what has not been assigned yet; any other type wins */

@@ -130,10 +130,17 @@ static const struct type *join_strings(struct arena *arena, const struct type *l
     return type_copy(arena, &joined);
 }
 
-static const struct type *join_pointers(const struct type *left, const struct type *right)
+static const struct type *join_pointers(struct arena *arena, const struct type *left,
+                                        const struct type *right)
 {
-    /* Structs of one name are one, even if one of the two is only declared. */
     const struct type *ours = left->target, *theirs = right->target;
+    /* These point to one place, whose type has widened since an earlier pass. */
+    if (left->origin && left->origin == right->origin) {
+        struct type *widened = type_copy(arena, left);
+        widened->target = type_join(arena, ours, theirs);
+        return widened->target ? widened : NULL;
+    }
+    /* Structs of one name are one, even if one of the two is only declared. */
     if (ours->kind == TYPE_STRUCT && ours->name && theirs->name &&
         string_equal(ours->name, theirs->name))
         return ours->members ? left : right;
@@ -164,7 +171,7 @@ const struct type *type_join(struct arena *arena, const struct type *left, const
     case TYPE_INTEGER:
         return join_integers(arena, left, right);
     case TYPE_POINTER:
-        return join_pointers(left, right);
+        return join_pointers(arena, left, right);
     case TYPE_STRING:
         return join_strings(arena, left, right);
     case TYPE_TUPLE:

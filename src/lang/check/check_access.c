@@ -67,12 +67,15 @@ static bool has_address(struct node *node)
            (node->kind == NODE_MAP && node->map->aggregation == AGGREGATE_NONE);
 }
 
-struct node *node_address(struct checker *checker, struct span span, struct node *operand)
+struct node *node_address(struct checker *checker, const struct syntax *syntax,
+                          struct node *operand)
 {
+    struct span span = checker_span(checker, syntax);
     if (!has_address(operand))
         check_error(checker, span, "only a variable, a map's value or a field has an address");
-    const struct type *type =
-        operand->type->is_provisional ? operand->type : type_pointer(checker->arena, operand->type);
+    struct type *pointer = type_copy(checker->arena, type_pointer(checker->arena, operand->type));
+    pointer->origin = scope_identify(checker, checker->place.scope, syntax);
+    const struct type *type = operand->type->is_provisional ? operand->type : pointer;
     return node_add(checker, node_new(checker, NODE_ADDRESS, span, type), operand);
 }
 

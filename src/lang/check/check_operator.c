@@ -200,7 +200,7 @@ struct node *check_unary(struct checker *checker, const struct syntax *syntax)
     case OPERATOR_MULTIPLY:
         return node_dereference(checker, span, operand);
     case OPERATOR_AND:
-        return node_address(checker, span, operand);
+        return node_address(checker, syntax, operand);
     case OPERATOR_SUBTRACT:
         return arithmetic(checker, span, OPERATOR_SUBTRACT, node_literal(checker, span, 0, false),
                           require_integer(checker, operand));

@@ -3,9 +3,9 @@
 
 #include "lang/check/checker.h"
 
-static const void *intern(struct checker *checker, const void *outer, const void *origin)
+const void *scope_identify(struct checker *checker, const struct scope *scope, const void *origin)
 {
-    const void *key[] = {outer, origin};
+    const void *key[] = {scope ? scope->identity : NULL, origin};
     void **identity = table_place(checker->lasting, &checker->identities, key, sizeof key);
     if (!*identity)
         *identity = arena_allocate(checker->lasting, 1);
@@ -20,7 +20,7 @@ void scope_enter(struct checker *checker, struct scope *scope, const void *origi
     *scope = (struct scope){
         .parent = expansion ? NULL : outer,
         .expansion = expansion || !outer ? expansion : outer->expansion,
-        .identity = intern(checker, outer ? outer->identity : NULL, origin),
+        .identity = scope_identify(checker, outer, origin),
         .loop_depth = checker->place.loop_depth,
     };
     checker->place.scope = scope;

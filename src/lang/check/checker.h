@@ -161,7 +161,8 @@ struct node *node_match(struct checker *checker, struct span span, struct node *
 struct node *check_field(struct checker *checker, const struct syntax *syntax);
 struct node *check_index(struct checker *checker, const struct syntax *syntax);
 struct node *node_dereference(struct checker *checker, struct span span, struct node *pointer);
-struct node *node_address(struct checker *checker, struct span span, struct node *operand);
+struct node *node_address(struct checker *checker, const struct syntax *syntax,
+                          struct node *operand);
 struct field checker_find_field(struct checker *checker, struct span span, const struct type *type,
                                 const char *name);
 
@@ -175,6 +176,8 @@ struct node *node_convert(struct checker *checker, struct span span, const struc
                           struct node *operand);
 
 /* check_variable.c */
+/* What stands for `origin` within the scope, the same in every pass. */
+const void *scope_identify(struct checker *checker, const struct scope *scope, const void *origin);
 void scope_enter(struct checker *checker, struct scope *scope, const void *origin,
                  struct expansion *expansion);
 const struct binding *scope_binding(const struct scope *scope, const char *name);
