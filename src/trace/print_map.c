@@ -61,12 +61,18 @@ static int compare_keys(const struct type *type, const char *left, const char *r
 {
     if (type_is_scalar(type)) {
         uint64_t mask = extreme_mask(AGGREGATE_MAXIMUM, type->is_signed);
-        return compare_numbers(*(const uint64_t *)left ^ mask, *(const uint64_t *)right ^ mask);
+        return compare_numbers(value_read_integer(type, left) ^ mask,
+                               value_read_integer(type, right) ^ mask);
+    }
+    int order = 0;
+    if (type->kind == TYPE_ARRAY) {
+        for (size_t at = 0; at < type->size && !order; at += type->target->size)
+            order = compare_keys(type->target, left + at, right + at);
+        return order;
     }
     if (!type_is_composite(type))
         return type->kind == TYPE_STRING ? strncmp(left, right, type->size)
                                          : memcmp(left, right, type->size);
-    int order = 0;
     vector_each (field, &type_members(type)->fields)
         if (!order)
             order = compare_keys(field->type, left + field->offset, right + field->offset);
