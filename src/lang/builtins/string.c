@@ -310,17 +310,17 @@ static struct node *check_default_length(struct checker *checker, struct node *c
     return node_literal(checker, call->span, checker->program->settings.max_strlen, false);
 }
 
-static const char search[] = "(haystack, needle) {"
-                             "  $haystack = __string(haystack); $needle = __string(needle);"
-                             "  $length = (int64)strlen($needle); $found = (int64)-1;"
-                             "  for ($start : 0..(strlen($haystack) - $length + 1)) {"
-                             "    $found = $start;"
-                             "    for ($i : 0..$length) { if ($haystack[$start + $i] != "
-                             "$needle[$i]) { $found = -1; break; } }"
-                             "    if ($found >= 0) { break; }"
-                             "  }"
-                             "  $found"
-                             "}";
+/* One loop, as the kernel's limit on frames leaves the library no more in the deepest loop. */
+static const char search[] =
+    "(haystack, needle) {"
+    "  $haystack = __string(haystack); $needle = __string(needle);"
+    "  $length = (int64)strlen($needle); $last = strlen($haystack) - $length;"
+    "  $start = (int64)0; $i = (int64)0;"
+    "  while ($start <= $last && $i < $length) {"
+    "    if ($haystack[$start + $i] == $needle[$i]) { $i++; } else { $start++; $i = 0; }"
+    "  }"
+    "  $start <= $last ? $start : -1"
+    "}";
 
 static const char compare_some[] =
     "(left, right, most) {"

@@ -243,7 +243,8 @@ struct node *check_loop(struct checker *checker, const struct syntax *syntax)
     const struct type *type =
         is_while ? NULL
                  : (kind == NODE_FOR_MAP ? check_iterated_map : check_range)(checker, syntax, loop);
-    if (++checker->place.loop_depth > LIMIT_LOOP_DEPTH)
+    const struct expansion *expansion = checker->place.scope->expansion;
+    if (++checker->place.loop_depth > LIMIT_LOOP_DEPTH && !(expansion && expansion->is_library))
         check_error(checker, loop->span, "loops can be nested at most %d deep", LIMIT_LOOP_DEPTH);
     checker->place.repeats = true;
     struct scope scope;
