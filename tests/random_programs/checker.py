@@ -1,8 +1,8 @@
 """Gives each node, variable and map of a tree without macros its type."""
 
-from .rules import (ARITHMETIC, BOOLEAN, COMPARISONS, LONGEST_STRING, SIGNED, UNSIGNED, YIELDING,
-                    Aggregation, Array, Boolean, Integer, Pointer, String, Tuple, join,
-                    literal_type, named_type, result_type, stored)
+from .rules import (ARITHMETIC, BOOLEAN, COMPARISONS, LONGEST_STRING, ONE, SIGNED, UNARY, UNSIGNED,
+                    Aggregation, Array, Boolean, Integer, Pointer, String, Tuple, is_signed, join,
+                    literal_type, named_type, result_type, step_operator, stored)
 from .tree import Undefined
 
 MOST_PASSES = 8
@@ -13,6 +13,21 @@ READABLE = ("count", "sum", "min", "max", "avg")
 def require(condition, complaint):
     if not condition:
         raise Undefined(complaint)
+
+
+def may_be_literal(node):
+    """The language does not say whether a choice between literals, say, is a literal itself."""
+    if node.kind in ("choice", "field", "tuple", "value"):
+        return any(map(may_be_literal, node.children[-1 if node.kind == "value" else 0:]))
+    return node.constant is not None
+
+
+def require_certain_sign(*operands):
+    open_ended = [node.type.yielding and node.constant is None and may_be_literal(node)
+                  for node in operands]
+    require(not any(open_ended) or any(is_signed(node) and not is_open
+                                       for node, is_open in zip(operands, open_ended)),
+            "an operand of no certain sign")
 
 
 class Checker:
@@ -49,7 +64,7 @@ class Checker:
         if name in self.declared:
             require(isinstance(kind, Integer), "not the declared type")
             return
-        if isinstance(kind, Integer) and not kind.yielding:
+        if not isinstance(kind, Aggregation):
             kind = stored(kind)
         self.types[name] = join(self.types.get(name), kind)
         self.given[name] = join(self.given.get(name), kind)
@@ -98,26 +113,34 @@ class Checker:
         return stored(kind)
 
     def check_unary(self, node, operand):
-        kind = self.check(operand, SCALAR if node.label == "!" else Integer)
+        self.check(operand, SCALAR if node.label == "!" else Integer)
         if node.label == "!":
             return BOOLEAN
-        result = SIGNED if node.label == "-" else stored(kind)
+        if node.label == "~":
+            require_certain_sign(operand)
+        result = SIGNED if node.label == "-" or is_signed(operand) else UNSIGNED
         if operand.constant is None:
             return result
-        if node.label == "-":
-            return self.literal(node, SIGNED.wrap(-operand.constant))
-        return self.literal(node, (UNSIGNED if kind.yielding else result).wrap(~operand.constant))
+        return self.literal(node, result.wrap(UNARY[node.label](operand.constant)))
 
     def check_binary(self, node, left, right):
         first, second = self.value(left), self.value(right)
         if not (isinstance(first, SCALAR) and isinstance(second, SCALAR)):
             require(node.label in ("==", "!="), "not numbers")
             join(first, second)
+            return BOOLEAN
+        require_certain_sign(left, right)
         if node.label in COMPARISONS:
             return BOOLEAN
-        result = result_type(node.label, first, second)
+        require(first != BOOLEAN or second != BOOLEAN, "arithmetic on truth alone")
+        result = result_type(node.label, left, right)
         if left.constant is None or right.constant is None:
             return result
+        if node.label in "/%" and right.constant == 0:
+            return result
+        if node.label == "-" and left.constant >= max(right.constant, 1 << 63) \
+                and right.constant >= 0:
+            result = UNSIGNED
         return self.literal(node, result.wrap(ARITHMETIC[node.label](left.constant,
                                                                      right.constant)))
 
@@ -144,8 +167,8 @@ class Checker:
         return join(*kinds) if len(kinds) == 2 else join(first, *kinds)
 
     def check_step(self, node, target):
-        kind = self.check(target, Integer)
-        self.give(target.label, result_type("-" if "-" in node.label else "+", kind, YIELDING))
+        self.check(target, Integer)
+        self.give(target.label, result_type(step_operator(node), target, ONE))
         return stored(self.type_of(target.label))
 
     def check_address(self, _, target):
@@ -208,8 +231,10 @@ class Checker:
 
     def check_assign(self, node, target, value):
         if node.label:
-            right = self.check(value, Integer)
-            self.give(target.label, result_type(node.label, self.check(target, Integer), right))
+            self.check(value, Integer)
+            self.check(target, Integer)
+            require_certain_sign(target, value)
+            self.give(target.label, result_type(node.label, target, value))
         else:
             self.store(target, self.value(value))
             self.require_room(target, value)
@@ -220,8 +245,7 @@ class Checker:
             require(declared.wrap(value.constant) == value.constant, "a literal out of range")
 
     def check_aggregate(self, node, target, value=None):
-        integer = self.check(value, Integer) if value else UNSIGNED
-        integer = integer if integer.yielding else stored(integer)
+        integer = stored(self.check(value, Integer)) if value else UNSIGNED
         self.store(target, Aggregation(node.label[0], node.label[1:], integer))
 
     def check_let(self, node, target, value=None):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from . import c_library
 from .checker import SCALAR, Checker
 from .maps import Map
-from .rules import (ARITHMETIC, COMPARISONS, SIGNED, UNSIGNED, YIELDING, Array, Boolean,
-                    convert, is_signed, join, result_type, stored, zero)
+from .rules import (ARITHMETIC, COMPARISONS, ONE, SIGNED, UNARY, UNSIGNED, Array, Boolean,
+                    convert, is_signed, join, result_type, step_operator, stored, zero)
 from .tree import Undefined, expand
 
 MOST_STEPS = 20000
@@ -32,7 +32,6 @@ class Jump(Exception):
 class Evaluator:
     def __init__(self, checker, form):
         self.type_of = checker.type_of
-        self.types = checker.types
         self.form = form
         self.maps = {name: Map(name, checker.types[name + "[]"], kind)
                      for name, kind in checker.types.items() if name[0] == "@" and name[-1] != "]"}
@@ -65,14 +64,14 @@ class Evaluator:
         value = self.run(operand)
         if node.label == "!":
             return not value
-        return node.type.wrap(-value if node.label == "-" else ~value)
+        return node.type.wrap(UNARY[node.label](value))
 
     def run_binary(self, node, left, right):
         first, second = self.run(left), self.run(right)
         if node.label not in COMPARISONS:
             return node.type.wrap(ARITHMETIC[node.label](first, second))
         if isinstance(left.type, SCALAR):
-            common = SIGNED if is_signed(left.type, right.type) else UNSIGNED
+            common = SIGNED if is_signed(left) or is_signed(right) else UNSIGNED
         else:
             common = join(left.type, right.type)
         return COMPARISONS[node.label](convert(first, left.type, common),
@@ -113,14 +112,14 @@ class Evaluator:
             self.variables[name] = new = change(old)
         return old, new
 
-    def combine(self, target, symbol, value, kind):
-        own = self.type_of(target.label)
-        result = result_type(symbol, stored(own), kind)
+    def combine(self, target, symbol, operand):
+        value, own = self.run(operand), self.type_of(target.label)
+        result = result_type(symbol, target, operand)
         operate = ARITHMETIC[symbol]
         return self.update(target, lambda old: own.wrap(result.wrap(operate(old, value))))
 
     def run_step(self, node, target):
-        old, new = self.combine(target, "-" if "-" in node.label else "+", 1, YIELDING)
+        old, new = self.combine(target, step_operator(node), ONE)
         return old if node.label.startswith("{") else new
 
     def run_address(self, _, target):
@@ -172,7 +171,7 @@ class Evaluator:
     def run_request(self, node, named, *settings):
         table = self.maps[named.label]
         self.pending.append({
-            "print": lambda: self.form.map(table, *(setting.label for setting in settings)),
+            "print": lambda: self.form.map(table, True, *(setting.label for setting in settings)),
             "clear": table.entries.clear,
             "zero": table.zero,
         }[node.label])
@@ -190,7 +189,7 @@ class Evaluator:
 
     def run_assign(self, node, target, value):
         if node.label:
-            self.combine(target, node.label, self.run(value), value.type)
+            self.combine(target, node.label, value)
         else:
             new = self.run_as(value, self.type_of(target.label))
             self.update(target, lambda _: new)
@@ -272,5 +271,5 @@ def evaluate(program, form):
     evaluator = Evaluator(Checker(program), form)
     for probe in program.children:
         evaluator.run(probe)
-    return Outcome(evaluator.events, {name: form.map(table)
+    return Outcome(evaluator.events, {name: form.map(table, False)
                                       for name, table in evaluator.maps.items()})

@@ -1,6 +1,6 @@
 """The contents of maps. An aggregation keeps every sample, and is worked out when it is read."""
 
-from .rules import UNSIGNED, Aggregation, Tuple, divide, zero
+from .rules import Aggregation, Boolean, Integer, Tuple, divide, zero
 from .tree import Undefined
 
 MOST_ENTRIES = 100
@@ -34,14 +34,18 @@ class Map:
         return {"min": min, "max": max}.get(self.function, len)(samples)
 
     def total(self, key):
-        return self.value_type.integer.wrap(sum(self.entries[key]))
+        return self.value_type.integer.wrap(sum(self.entries.get(key, ())))
 
     def zero(self):
         for key in self.entries:
             self.entries[key] = [] if self.function else zero(self.value_type)
 
-    def keys_in_order(self):
-        return sorted(self.entries, key=lambda key: (self.get(key), key))
+    def keys_in_order(self, asked):
+        """By value if that is a number, and then by key. Asked for, an unset scalar shows zero."""
+        if asked and not self.keyed and self.function not in ("hist", "lhist"):
+            return [()]
+        ranked = isinstance(self.value_type, (Aggregation, Boolean, Integer))
+        return sorted(self.entries, key=lambda key: (ranked and self.get(key), key))
 
     def buckets(self, key):
         """(low, high, count) from the first used to the last; None is an open end."""
@@ -59,7 +63,7 @@ class Map:
 def logarithmic_bucket(value, bits=0):
     if value < 0:
         return None, 0
-    width = 1 << max(0, UNSIGNED.wrap(value).bit_length() - 1 - bits)
+    width = 1 << max(0, value.bit_length() - 1 - bits)
     low = value - value % width
     return low, low + width
 

@@ -35,7 +35,7 @@ def spell_key(key, kind, space):
 
 
 def statistics(table, key):
-    return [("count", len(table.entries[key])), ("average", table.get(key)),
+    return [("count", len(table.entries.get(key, ()))), ("average", table.get(key)),
             ("total", table.total(key))]
 
 
@@ -43,9 +43,12 @@ def scaled(table, key, divisor):
     return divide(table.get(key), divisor) if divisor > 1 else table.get(key)
 
 
-def bound(value):
+def bound(value, table):
+    """In the largest unit of which the buckets around it are multiples."""
+    settings = table.value_type.settings
+    width = settings[-1] if table.function == "lhist" else value >> sum(settings)
     for power, suffix in reversed(list(enumerate("KMGTPE", 1))):
-        if value and value % 1024 ** power == 0:
+        if value and value % 1024 ** power == 0 and width >= 1024 ** power:
             return f"{value // 1024 ** power}{suffix}"
     return str(value)
 
@@ -60,9 +63,9 @@ class Text:
     def value(self, value, kind):
         return [spell(value, kind) + "\n"]
 
-    def map(self, table, top=0, divisor=1):
+    def map(self, table, asked, top=0, divisor=1):
         lines = []
-        for key in table.keys_in_order()[-top:]:
+        for key in table.keys_in_order(asked)[-top:]:
             name = table.name + (f"[{spell_key(key, table.key_type, ' ')}]" if table.keyed else "")
             if table.function in ("hist", "lhist"):
                 lines += [f"{name}:\n", *self.bars(table, key), "\n"]
@@ -77,12 +80,12 @@ class Text:
         rows = table.buckets(key)
         tallest = max(count for *_, count in rows)
         for low, high, count in rows:
-            if low is None or high is None:
-                label = f"(..., {bound(high)})" if low is None else f"[{bound(low)}, ...)"
-            elif table.function == "hist" and high == low + 1:
+            if low is None:
+                label = f"(..., {bound(high, table)})"
+            elif high == low + 1:
                 label = f"[{low}]"
             else:
-                label = f"[{bound(low)}, {bound(high)})"
+                label = f"[{bound(low, table)}, {'...' if high is None else bound(high, table)})"
             yield f"{label:16}{count:8} |{'@' * (count * BAR // tallest):{BAR}}|\n"
 
     def lines(self, items):
@@ -111,9 +114,9 @@ class Json:
             return dict(zip(kind.names, fields)) if kind.names else fields
         return value.decode() if isinstance(kind, String) else value
 
-    def map(self, table, top=0, divisor=1):
+    def map(self, table, asked, top=0, divisor=1):
         entries = {spell_key(key, table.key_type, ""): self.entry(table, key, divisor)
-                   for key in table.keys_in_order()[-top:]}
+                   for key in table.keys_in_order(asked)[-top:]}
         kind = {"hist": "hist", "lhist": "hist", "avg": "stats", "stats": "stats"}
         return [{"type": kind.get(table.function, "map"),
                  "data": {table.name: entries if table.keyed else entries[""]}}] if entries else []

@@ -9,7 +9,7 @@ import operator
 import re
 from dataclasses import dataclass
 
-from .tree import Undefined
+from .tree import Undefined, number
 
 LONGEST_STRING = 1000
 
@@ -18,7 +18,7 @@ LONGEST_STRING = 1000
 class Integer:
     signed: bool
     bits: int = 64
-    yielding: bool = False  # a literal that is not negative: it gives way to unsigned
+    yielding: bool = False  # only ever literals that are not negative; joins as unsigned too
 
     def wrap(self, value):
         value &= (1 << self.bits) - 1
@@ -69,6 +69,9 @@ SIGNED = Integer(True)
 UNSIGNED = Integer(False)
 YIELDING = Integer(True, yielding=True)
 BOOLEAN = Boolean()
+ONE = number(1)
+ONE.type, ONE.constant = YIELDING, 1
+UNARY = {"-": operator.neg, "~": operator.invert}
 COMPARISONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
                ">": operator.gt, ">=": operator.ge}
 ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_,
@@ -97,16 +100,19 @@ def literal_type(value):
     return SIGNED if value < 0 else UNSIGNED if value >> 63 else YIELDING
 
 
-def is_signed(left, right):
-    """Whether an operation on these two is a signed one."""
-    if left.yielding or right.yielding:
-        return left.signed and right.signed
-    return left.signed or right.signed
+def is_signed(node):
+    """As an operand. A literal that is not negative goes along with the other one."""
+    return node.type.signed and not (node.type.yielding and node.constant is not None)
 
 
 def result_type(symbol, left, right):
-    signed = left.signed if symbol in ("<<", ">>") else symbol == "-" or is_signed(left, right)
-    return SIGNED if signed else UNSIGNED
+    if symbol in ("<<", ">>") and not left.type.signed:
+        return UNSIGNED
+    return SIGNED if symbol == "-" or is_signed(left) or is_signed(right) else UNSIGNED
+
+
+def step_operator(node):
+    return "-" if "-" in node.label else "+"
 
 
 def join(left, right):
@@ -119,7 +125,8 @@ def join(left, right):
         case Integer():
             if left.yielding and right.yielding:
                 return YIELDING
-            return SIGNED if is_signed(left, right) else UNSIGNED
+            signed = any(kind.signed and not kind.yielding for kind in (left, right))
+            return SIGNED if signed else UNSIGNED
         case String():
             return String(max(left.longest, right.longest))
         case Tuple() if len(left.fields) == len(right.fields):
@@ -134,14 +141,14 @@ def join(left, right):
 
 
 def stored(kind):
-    """The type of what is read from a variable or map: literals are literals no longer."""
+    """The type of what is read from a variable or map."""
     match kind:
-        case Integer():
+        case Integer(yielding=False):
             return SIGNED if kind.signed else UNSIGNED
         case Tuple():
             return Tuple(tuple(map(stored, kind.fields)), kind.names)
         case Aggregation():
-            return stored(kind.integer)
+            return SIGNED if kind.integer.signed else UNSIGNED
     return kind
 
 

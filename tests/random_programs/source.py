@@ -100,7 +100,8 @@ class Writer:
         return f"{self.operand(whole)}.{name}"
 
     def write_index(self, _, whole, index):
-        return f"{self.operand(whole)}[{self.write(index)}]"
+        text = f"({self.write(whole)})" if whole.kind == "map" else self.operand(whole)
+        return f"{text}[{self.write(index)}]"
 
     def write_call(self, name, *arguments):
         return f"{name}({self.listed(arguments)})"
