@@ -21,6 +21,9 @@ CASES = {
     "array keys in the order of their elements":
         ("@m[(int16[1])(int16)256] = 0; @m[(int16[1])(int16)-1] = 0; @m[(int16[1])(int16)1] = 0;",
          "@m[[-1]]: 0\n@m[[1]]: 0\n@m[[256]]: 0"),
+    "loops of no turns beside one over a map":
+        ("@m[1] = 2; for ($e : @m) { print($e); } for ($i : 1..1) { print(0); }"
+         "for ($i : 0..((uint8)pid >> 8)) { print(0); } clear(@m);", "(1, 2)"),
     "a search in the deepest loop":
         ('$s = "aaab"; $t = "aab";' + FIVE_LOOPS + "print(strstr($s, $t));" + "}" * 5, "1"),
 }

@@ -28,8 +28,15 @@ void callback_end(struct lowerer *lowerer, struct callback callback)
 
 void callback_repeat(struct lowerer *lowerer, struct callback callback, struct operand count)
 {
+    /*
+     * If the verifier can tell that there is no turn, Linux 6.12 deletes the callback as dead code,
+     * and then fails with a warning in its log unless the reference to it is dead too.
+     */
+    ir_label done = ir_label_new(lowerer->function);
+    ir_branch(lowerer->function, BPF_JEQ, count, ir_constant(0), done);
     ir_helper(lowerer->function, loop, count, ir_callback(callback.function), ir_callback_data(),
               ir_constant(0));
+    ir_place(lowerer->function, done);
 }
 
 static void stop(struct lowerer *lowerer, enum loop_outcome outcome)
