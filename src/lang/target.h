@@ -83,4 +83,16 @@ struct signature {
     const char *why_no_named;   /* a hint for when it does not; may be NULL */
     struct argument result;     /* retval; its type is NULL where there is none */
     const struct type *context; /* what `ctx` points to; NULL for void */
+    /* Fills in the three about named arguments, where that is slow. NULL once done. */
+    void (*complete_named)(struct signature *signature);
 };
+
+static inline const struct signature *signature_with_named(const struct signature *signature)
+{
+    struct signature *unfinished = (struct signature *)signature;
+    if (signature->complete_named) {
+        signature->complete_named(unfinished);
+        unfinished->complete_named = NULL;
+    }
+    return signature;
+}

@@ -76,7 +76,11 @@ struct type {
     enum stack_mode stack_mode;
 };
 
-/* Whose address space: a PID in sonde's namespace, or one of these. */
+/*
+ * Whose address space. The low half is a PID in sonde's namespace. The high half is from the
+ * address at which its program's code ends, and tells one exec from the next. Or the whole is one
+ * of these.
+ */
 #define PROCESS_KERNEL UINT64_C(0)
 #define PROCESS_LABEL UINT64_MAX /* the "address" is the index of one of the program's labels */
 

@@ -3,6 +3,8 @@
 
 #include "system/architecture_user.h"
 
+#define IS_AMONG(byte, list) (memchr(list, byte, sizeof(list) - 1) != NULL)
+
 enum { LONGEST_INSTRUCTION = 15, REX_W = 8 };
 
 /*
@@ -53,7 +55,7 @@ static const char escaped_forms[] = "mmmmx.....x.xm.x"
 struct decoder {
     uint8_t bytes[4 * LONGEST_INSTRUCTION]; /* with room to run over, which is checked at the end */
     size_t at;
-    bool has_short_operand, has_short_address, is_wide;
+    bool has_short_operand, has_short_address, is_wide, has_refused_prefix;
 };
 
 static void read_prefixes(struct decoder *decoder)
@@ -64,27 +66,34 @@ static void read_prefixes(struct decoder *decoder)
             return;
         decoder->has_short_operand |= byte == 0x66;
         decoder->has_short_address |= byte == 0x67;
+        decoder->has_refused_prefix |= IS_AMONG(byte, "\x26\x2e\x36\x3e\xf0");
         decoder->is_wide = plain_forms[byte] == 'r' && (byte & REX_W);
     }
 }
 
-/* arch/x86/kernel/uprobes.c goes by the opcode alone to pick out jumps, calls and returns. */
-static enum probe_safety vector_safety(unsigned table, uint8_t opcode)
+/* arch/x86/kernel/uprobes.c goes by the opcode alone, even where it is a vector instruction's. */
+static enum probe_safety safety_of(uint8_t opcode, bool is_vector)
 {
-    static const uint8_t others[] = {0x90, 0x9a, 0xc2, 0xc3, 0xca, 0xcb,
-                                     0xe8, 0xe9, 0xea, 0xeb, 0xff};
-    if (table == 2 && opcode >= 0x78 && opcode <= 0x7c) /* broadcasts */
-        return PROBE_CORRUPTS_BUT_NEXT_WILL_DO;
-    return opcode >> 4 == 7 || memchr(others, opcode, sizeof others) ? PROBE_CORRUPTS : PROBE_SAFE;
+    if (IS_AMONG(opcode, "\x06\x07\x0e\x16\x17\x1e\x1f\x27\x2f\x37\x3f\x60\x61\x6c\x6d\x6e\x6f\x82"
+                         "\x9a\xcc\xcd\xce\xcf\xd4\xd5\xd6\xe4\xe5\xe6\xe7\xea\xec\xed\xee\xef\xf1"
+                         "\xf4\xfa\xfb"))
+        return PROBE_REFUSED;
+    bool is_like_jump =
+        opcode >> 4 == 7 || IS_AMONG(opcode, "\x90\xc2\xc3\xca\xcb\xe8\xe9\xeb\xff");
+    return is_vector && is_like_jump ? PROBE_CORRUPTS : PROBE_SAFE;
 }
 
-static char read_vector_opcode(struct decoder *decoder, uint8_t prefix, enum probe_safety *safety)
+static char read_vector_opcode(struct decoder *decoder, uint8_t prefix,
+                               struct instruction *instruction)
 {
     uint8_t first = decoder->bytes[decoder->at];
     unsigned table = prefix == 0xc5 ? 1 : prefix == 0xc4 ? first & 0x1f : first & 7;
     decoder->at += prefix == 0xc5 ? 1 : prefix == 0xc4 ? 2 : 3;
     uint8_t opcode = decoder->bytes[decoder->at++];
-    *safety = vector_safety(table, opcode);
+    instruction->safety = safety_of(opcode, true);
+    /* Loads, logic and comparisons in the first table; broadcasts in the second. */
+    instruction->is_invisible = table == 1 ? IS_AMONG(opcode, "\x6e\x6f\x74\x75\x76\x77\xeb\xef")
+                                           : table == 2 && opcode >= 0x78 && opcode <= 0x7c;
     if (table == 1)
         return opcode == 0x77 ? '.' : escaped_forms[opcode] == 'B' ? 'B' : 'm';
     return table == 3 ? 'B' : table == 2 || table == 5 || table == 6 ? 'm' : 'x';
@@ -139,15 +148,21 @@ static size_t immediate_size(const struct decoder *decoder, char form, bool is_t
     }
 }
 
-/* LEA relative to the next instruction, and the two MOVs of a 4-byte constant. */
-static uint64_t loaded_address(const struct decoder *decoder, uint8_t opcode, uint8_t modrm,
-                               uint64_t address)
+static int64_t last_number(const struct decoder *decoder)
 {
     int32_t last = 0;
     if (decoder->at > sizeof last)
         memcpy(&last, decoder->bytes + decoder->at - sizeof last, sizeof last);
+    return last;
+}
+
+/* LEA relative to the next instruction, and the two MOVs of a 4-byte constant. */
+static uint64_t loaded_address(const struct decoder *decoder, uint8_t opcode, uint8_t modrm,
+                               uint64_t address)
+{
+    int64_t last = last_number(decoder);
     if (opcode == 0x8d && (modrm & 0xc7) == 5)
-        return address + decoder->at + (uint64_t)(int64_t)last;
+        return address + decoder->at + (uint64_t)last;
     bool is_move =
         (plain_forms[opcode] == 'v' && !decoder->is_wide) || (opcode == 0xc7 && modrm >> 6 == 3);
     return is_move && !decoder->has_short_operand ? (uint32_t)last : 0;
@@ -163,8 +178,9 @@ bool architecture_decode(const uint8_t *bytes, size_t size, uint64_t address,
     read_prefixes(&decoder);
     uint8_t opcode = decoder.bytes[decoder.at++];
     char form = plain_forms[opcode];
+    instruction->safety = safety_of(opcode, false);
     if (form == 'V')
-        form = read_vector_opcode(&decoder, opcode, &instruction->safety);
+        form = read_vector_opcode(&decoder, opcode, instruction);
     else if (form == '1')
         form = read_escaped_opcode(&decoder);
     uint8_t modrm = decoder.bytes[decoder.at];
@@ -175,6 +191,12 @@ bool architecture_decode(const uint8_t *bytes, size_t size, uint64_t address,
         skip_modrm(&decoder);
     decoder.at += immediate_size(&decoder, form, operation < 2);
     instruction->length = decoder.at;
+    if (decoder.has_refused_prefix)
+        instruction->safety = PROBE_REFUSED;
+    if (form == 'd')
+        instruction->jump_target = address + decoder.at + (uint64_t)last_number(&decoder);
+    if (opcode >> 4 == 7 || IS_AMONG(opcode, "\xe0\xe1\xe2\xe3\xeb"))
+        instruction->jump_target = address + decoder.at + (uint64_t)(int8_t)modrm;
     instruction->loaded_address = loaded_address(&decoder, opcode, modrm, address);
     instruction->is_absolute = opcode != 0x8d;
     return decoder.at <= size;

@@ -53,12 +53,14 @@ enum probe_safety {
     PROBE_SAFE,
     /* The kernel takes some vector instructions for the jumps that share their opcodes. */
     PROBE_CORRUPTS,
-    PROBE_CORRUPTS_BUT_NEXT_WILL_DO, /* as it changes nothing that a probe can see */
+    PROBE_REFUSED, /* by the kernel, as soon as a process maps it */
 };
 
 struct instruction {
     size_t length;
     enum probe_safety safety;
+    bool is_invisible;    /* it changes only vector registers, so a probe can go after it instead */
+    uint64_t jump_target; /* or 0 */
     uint64_t loaded_address; /* a constant that it puts in a register and may be an address, or 0 */
     bool is_absolute;        /* rather than relative to the instruction */
 };

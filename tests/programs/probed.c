@@ -3,6 +3,7 @@
  * build it in many ways, so it needs nothing but libc.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -124,7 +125,7 @@ KEPT(struct large awkward(double real, int first, struct pair pair, struct large
 static void arguments(void)
 {
     struct request last = {.name = "last"};
-    struct request first = {"first", {{1, 2, 3}, {4, 5, 6}}, 6, -200, RED, &last};
+    struct request first = {"first", {{1, 2, 3}, {4, 5, 6}}, 6, 200, RED, &last};
     typed(&first, -7, true);
     struct large result =
         awkward(0.5, -1, (struct pair){2, 0}, (struct large){{0, 0, 3}}, 0, 4, -5, 6);
@@ -186,6 +187,17 @@ static void plugin(const char *path)
     dlclose(library);
 }
 
+/* Maps a whole file as code, and calls a function at an offset in it. */
+static void mapped(const char *path, const char *offset)
+{
+    size_t start = strtoul(offset, NULL, 10);
+    char *code =
+        mmap(NULL, start + 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(path, O_RDONLY), 0);
+    if (code == MAP_FAILED)
+        abort();
+    ((void (*)(void))(code + start))();
+}
+
 KEPT(__attribute__((noreturn)) void never_returns(void))
 {
     calls(NULL);
@@ -227,6 +239,8 @@ int main(int count, char **words)
             compiled();
         else if (!strcmp(*step, "plugin"))
             plugin(*++step);
+        else if (!strcmp(*step, "mapped"))
+            step += 2, mapped(step[-1], *step);
         else if (!strcmp(*step, "end"))
             ends_with_call();
         else if (!strcmp(*step, "wait"))

@@ -60,15 +60,19 @@ static void vector_instructions_that_look_like_jumps_are_known(void **state)
 {
     (void)state;
     assert_int_equal(DECODE("\x7f\x07").safety, PROBE_SAFE);             /* jg */
-    assert_int_equal(DECODE("\xc5\xfe\x6f\x07").safety, PROBE_SAFE);     /* vmovdqu, load */
+    assert_int_equal(DECODE("\xc5\xfc\x10\x07").safety, PROBE_SAFE);     /* vmovups */
     assert_int_equal(DECODE("\xc5\xfe\x7f\x07").safety, PROBE_CORRUPTS); /* vmovdqu, store */
     assert_int_equal(DECODE("\xc5\xfd\xeb\xc1").safety, PROBE_CORRUPTS); /* vpor */
-    assert_int_equal(DECODE("\x62\xe2\x7d\x28\x7a\xc6").safety, PROBE_CORRUPTS_BUT_NEXT_WILL_DO);
+    assert_int_equal(DECODE("\xf0\xff\x07").safety, PROBE_REFUSED);      /* lock incl */
+    assert_true(DECODE("\x62\xe2\x7d\x28\x7a\xc6").is_invisible);        /* vpbroadcastb */
+    assert_false(DECODE("\xc5\xf9\x7e\xc0").is_invisible);               /* vmovd to %eax */
 }
 
-static void loaded_addresses_are_found(void **state)
+static void addresses_in_instructions_are_found(void **state)
 {
     (void)state;
+    assert_int_equal(DECODE("\x75\xfc").jump_target, 0x1000 + 2 - 4);
+    assert_int_equal(DECODE("\x0f\x85\x00\x01\x00\x00").jump_target, 0x1000 + 6 + 256);
     assert_int_equal(DECODE("\x48\x8d\x05\xf0\xff\xff\xff").loaded_address, 0x1000 + 7 - 16);
     assert_int_equal(DECODE("\xb8\x00\x10\x40\x00").loaded_address, 0x401000);
     assert_int_equal(DECODE("\x48\x8d\x47\x08").loaded_address, 0);
@@ -113,7 +117,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(instructions_end_where_objdump_says),
         cmocka_unit_test(vector_instructions_that_look_like_jumps_are_known),
-        cmocka_unit_test(loaded_addresses_are_found),
+        cmocka_unit_test(addresses_in_instructions_are_found),
         cmocka_unit_test(operands_are_read_as_the_assembler_writes_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -51,10 +51,34 @@ struct operand lower_pid(struct lowerer *lowerer)
     return half_of(lowerer, task_ids(lowerer, false), HIGH_HALF);
 }
 
+/* The low half of current->mm->end_code, or 0. */
+static struct operand lower_code_end(struct lowerer *lowerer)
+{
+    const struct environment *environment = lowerer->options->environment;
+    const struct type *task =
+        environment->find_type(environment->self, NULL, TAG_STRUCT, "task_struct");
+    struct field memory, end;
+    if (!task || !type_find_field(task, "mm", &memory) ||
+        !type_find_field(memory.type->target, "end_code", &end))
+        return ir_constant(0);
+    struct ir_function *function = lowerer->function;
+    struct operand result = ir_register(function);
+    ir_label done = ir_label_new(function);
+    struct operand current = ir_pointer_helper(function, get_current_task_btf, IR_NO_ARGUMENTS);
+    struct operand space = ir_load_pointer(function, ir_at(current, memory.offset));
+    ir_move(function, result, ir_constant(0));
+    ir_branch(function, BPF_JEQ, space, ir_constant(0), done);
+    ir_move(function, result, ir_load(function, ir_at(space, end.offset), sizeof(uint32_t)));
+    ir_place(function, done);
+    return result;
+}
+
 struct operand lower_process(struct lowerer *lowerer)
 {
     lowerer->program->has_user_symbols = true;
-    return lower_pid(lowerer);
+    struct operand program =
+        ir_arithmetic(lowerer->function, BPF_LSH, lower_code_end(lowerer), ir_constant(32));
+    return ir_arithmetic(lowerer->function, BPF_OR, program, lower_pid(lowerer));
 }
 
 /* Sets the call's value to the position of its argument among the words, or 0 if it has none. */

@@ -281,7 +281,7 @@ static struct node *check_numbered_argument(struct checker *checker, const struc
                        strtoul(digits, NULL, 10), NULL);
     if (!node)
         diagnose_error_hint(checker->diagnostics, span,
-                            checker_signature(checker, span)->has_named
+                            signature_with_named(checker_signature(checker, span))->has_named
                                 ? "Its arguments have names, as in args.NAME; sonde -lv lists them."
                                 : NULL,
                             "%s has no %s", checker_target(checker)->name, syntax->name);

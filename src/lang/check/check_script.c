@@ -38,7 +38,7 @@ static const struct argument *find_argument(const struct signature *signature,
             list == ARGUMENTS_STACKED ? &signature->stacked : &signature->numbered;
         return number < vector->count ? &vector->items[number] : NULL;
     }
-    vector_each (argument, &signature->named)
+    vector_each (argument, &signature_with_named(signature)->named)
         if (string_equal(argument->name, name))
             return argument;
     return NULL;
@@ -48,7 +48,7 @@ struct node *check_argument(struct checker *checker, struct span span, enum argu
                             size_t number, const char *name)
 {
     const struct signature *signature = checker_signature(checker, span);
-    if (list == ARGUMENTS_NAMED && !signature->has_named)
+    if (list == ARGUMENTS_NAMED && !signature_with_named(signature)->has_named)
         diagnose_error_hint(checker->diagnostics, span, signature->why_no_named, "%s has no args",
                             checker_target(checker)->name);
     const struct argument *argument = find_argument(signature, list, number, name);
@@ -86,7 +86,8 @@ static bool can_share(struct checker *checker, const struct variant *variant,
     const struct signature *ours = describe(checker, first, &ignored);
     const struct signature *theirs = describe(checker, target, &ignored);
     if (!ours || !theirs ||
-        (dependence->on_all_arguments && ours->named.count != theirs->named.count))
+        (dependence->on_all_arguments &&
+         ours->named.count != signature_with_named(theirs)->named.count))
         return false;
     vector_each (use, &dependence->arguments)
         if (!is_same_argument(use->argument,

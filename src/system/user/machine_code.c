@@ -25,6 +25,17 @@ bool machine_code_find_instruction(const struct binary *binary, uint64_t start, 
     return true;
 }
 
+bool machine_code_jumps_to(const struct binary *binary, const struct binary_symbol *function,
+                           uint64_t address)
+{
+    struct instruction instruction;
+    for (uint64_t at = function->address; at < function->address + function->extent;
+         at += instruction.length)
+        if (!machine_code_decode(binary, at, &instruction) || instruction.jump_target == address)
+            return true;
+    return false;
+}
+
 static bool names_vdso_function(const struct binary *binary, uint64_t address)
 {
     size_t size;

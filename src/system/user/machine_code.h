@@ -12,6 +12,9 @@ bool machine_code_decode(const struct binary *binary, uint64_t address,
  */
 bool machine_code_find_instruction(const struct binary *binary, uint64_t start, uint64_t address,
                                    uint64_t *instruction_start, uint64_t *instruction_end);
+/* Whether a function jumps to an address. True too if its code cannot be read. */
+bool machine_code_jumps_to(const struct binary *binary, const struct binary_symbol *function,
+                           uint64_t address);
 /*
  * Appends, on the heap, the functions that an IFUNC chooses among. They are read from its code, as
  * the choice depends on the process. False if they are not all to be found in this binary.

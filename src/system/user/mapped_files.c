@@ -174,7 +174,7 @@ static void check_contents(const struct mapped_files *files, struct mapped_file 
         file->held >= 0
             ? -1
             : keep_if_right(file, process_open_mapped(pid, mapping->start, mapping->end));
-    bool is_certain = file->held >= 0 || opened >= 0;
+    bool is_running = opened >= 0, is_certain = is_running || file->held >= 0;
     if (!is_certain)
         opened = open_by_path(file, lineage);
     int descriptor = file->held >= 0 ? file->held : opened;
@@ -184,6 +184,9 @@ static void check_contents(const struct mapped_files *files, struct mapped_file 
     uint64_t changed = nanoseconds(status.st_ctim), modified = nanoseconds(status.st_mtim);
     if (is_certain && modified < changed)
         changed = modified;
+    /* A file server's clock may be ahead of ours, and then its times prove nothing. */
+    if (is_running && changed > now)
+        changed = mapping->first_time;
     if (!file->is_read || !is_unchanged(file, &status)) {
         if (changed > mapping->first_time)
             return;

@@ -21,6 +21,9 @@
     "Use --unsafe to force attachment. WARNING: This option could lead to data corruption in the " \
     "target process."
 
+/* How much is searched for jumps, in a function that has no symbol. */
+enum { GUESSED_SIZE = 512 };
+
 struct request {
     struct probes *probes;
     struct search *search;
@@ -107,18 +110,21 @@ static const char *check_site(const struct request *request, struct binary *bina
     struct arena *arena = &request->probes->arena;
     struct instruction instruction = {0};
     machine_code_decode(binary, site->address, &instruction);
-    if (instruction.safety == PROBE_CORRUPTS_BUT_NEXT_WILL_DO && site->entry) {
-        site->address += instruction.length;
+    uint64_t next = site->address + instruction.length;
+    if (instruction.safety != PROBE_SAFE && instruction.is_invisible && site->entry &&
+        !machine_code_jumps_to(binary, function, next)) {
+        site->address = next;
         return check_site(request, binary, function, site);
     }
     if (!request->is_checked)
         return NULL;
     if (instruction.safety != PROBE_SAFE)
-        return arena_format(arena,
-                            "The kernel would take the vector instruction at %s+%" PRIu64
-                            " for a jump. The next instruction is at offset %" PRIu64 ".",
-                            function->name, site->address - function->address,
-                            site->address - function->address + instruction.length);
+        return arena_format(
+            arena,
+            "The kernel %s the instruction at %s+%" PRIu64 "%s. The next is at offset %" PRIu64 ".",
+            instruction.safety == PROBE_REFUSED ? "cannot probe" : "would take", function->name,
+            site->address - function->address,
+            instruction.safety == PROBE_REFUSED ? "" : " for a jump", next - function->address);
     const char *why = request->is_return ? why_no_return(binary, function) : NULL;
     return why ? arena_format(arena, "%s cannot have a uretprobe: %s.", function->name, why) : NULL;
 }
@@ -205,7 +211,9 @@ static void add_indirect(struct request *request, const struct named_file *file,
         machine_code_find_implementations(file->file->binary, chooser, &choices))
         vector_each (choice, &choices) {
             struct binary_symbol implementation = *chooser;
+            const struct binary_symbol *own = binary_symbol_at(file->file->binary, *choice);
             implementation.address = *choice;
+            implementation.extent = own && own->address == *choice ? own->extent : GUESSED_SIZE;
             add_in_function(request, file, place, &implementation, *choice);
         }
     else
@@ -394,6 +402,19 @@ static enum search_outcome find(struct probes *probes, const struct family *fami
     return search_conclude(probes, family, search);
 }
 
+/* Opening DWARF can take longer than all else, and a script with only argN does not need it. */
+struct lazy_signature {
+    struct signature signature;
+    struct probes *probes;
+    const struct site *site;
+};
+
+static void complete_named(struct signature *signature)
+{
+    const struct lazy_signature *lazy = (struct lazy_signature *)signature;
+    dwarf_describe_arguments(lazy->probes, lazy->site, signature);
+}
+
 static const struct signature *describe(struct probes *probes, const struct target *target,
                                         struct failure *failure)
 {
@@ -404,12 +425,14 @@ static const struct signature *describe(struct probes *probes, const struct targ
                     binary->origin.path);
         return NULL;
     }
-    struct signature *signature = signature_of_call(probes, site->is_return);
+    struct lazy_signature *lazy = arena_new(&probes->arena, struct lazy_signature);
+    *lazy = (struct lazy_signature){*signature_of_call(probes, site->is_return), probes, site};
+    struct signature *signature = &lazy->signature;
     if (site->is_return)
         signature->why_no_named = "The arguments are gone when a function returns. Keep them in a "
                                   "map from a uprobe.";
     else if (binary)
-        dwarf_describe_arguments(probes, site, signature);
+        signature->complete_named = complete_named;
     return signature;
 }
 
