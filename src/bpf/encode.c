@@ -59,7 +59,7 @@ static int spill_base(struct home home)
 static void add_constant(struct encoder *encoder, int destination, int32_t value)
 {
     if (value)
-        assemble(&encoder->assembler, BPF_ALU64 | BPF_ADD | BPF_K, destination, 0, 0, value);
+        assemble(&encoder->assembler, BPF_ALU64 | BPF_ADD, destination, 0, 0, value);
 }
 
 static void refer_to(struct encoder *encoder, struct ir_function *function)

@@ -143,6 +143,7 @@ struct unit {
     struct span span;
     target_vector targets;
     struct code code;
+    bool needs_typed_arguments; /* it hands one to a helper that checks its type */
 };
 
 struct program {

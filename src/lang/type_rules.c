@@ -70,6 +70,8 @@ static uint32_t larger(uint32_t left, uint32_t right)
 static const struct type *join_integers(struct arena *arena, const struct type *left,
                                         const struct type *right)
 {
+    if (left->members && left->members == right->members)
+        return left->size > right->size ? left : right;
     struct type joined = {
         .kind = TYPE_INTEGER,
         .size = larger(left->size, right->size),

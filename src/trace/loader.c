@@ -93,10 +93,7 @@ static void explain(struct loader *loader, const struct unit *unit, char *log, i
     errno = error;
     if (refusal.helper && (strstr(reason, "not allowed") || strstr(reason, "unknown func") ||
                            strstr(reason, "cannot use helper") || strstr(reason, "invalid func")))
-        failure_set(failure,
-                    "helper %s not allowed in probe\nThis kernel does not offer it to %s, or is "
-                    "locked down.",
-                    refusal.helper, name);
+        failure_set(failure, "helper %s not allowed in probe", refusal.helper);
     else if (error == E2BIG || error == ERANGE || strstr(reason, "too complex") ||
              strstr(reason, "too large"))
         failure_set(failure,

@@ -94,7 +94,7 @@ static void write_graph(struct text *out, struct graph *graph)
         graph->digits += 3;
     size_t indent = strlen("hh:mm:ss ") + graph->digits + (graph->digits > 0);
     if (graph->least == graph->most) {
-        graph->least--;
+        graph->least -= graph->least != 0;
         graph->most += graph->most < UINT64_MAX;
     }
     write_scale(out, graph, indent);

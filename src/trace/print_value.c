@@ -155,15 +155,17 @@ static void print_resolved(struct printer *printer, struct text *out, const stru
 {
     const unsigned char *octets = bytes;
     char address[INET6_ADDRSTRLEN] = "";
+    struct symbol_value symbol;
     switch (type->kind) {
     case TYPE_STACK:
         symbols_write_stack(printer->symbols, out, type, bytes, is_indented);
         break;
     case TYPE_SYMBOL:
-        if (((const struct symbol_value *)bytes)->process == PROCESS_LABEL)
-            text_append(out, label(printer, word_at(bytes, 0)));
+        memcpy(&symbol, bytes, type->size);
+        if (symbol.process == PROCESS_LABEL)
+            text_append(out, label(printer, symbol.address));
         else
-            symbols_write_name(printer->symbols, out, *(const struct symbol_value *)bytes);
+            symbols_write_name(printer->symbols, out, symbol);
         break;
     case TYPE_INET:
         inet_ntop((int)word_at(bytes, 0), octets + WORD_SIZE, address, sizeof address);

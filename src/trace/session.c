@@ -47,7 +47,7 @@ static bool prepare_unit(struct session *session, size_t index, struct failure *
     enum phase phase = unit_phase(unit);
     if (phase == PHASE_LIVE || phase == PHASE_ITERATOR) {
         struct attach_job job = {unit->targets, &(struct attachment){session, unit},
-                                 load_for_attaching, tolerate};
+                                 load_for_attaching, tolerate, unit->needs_typed_arguments};
         return probes_attach(session->probes, &job, failure);
     }
     /* Of the kinds of program that can be run on request, only a packet filter can be repeated. */

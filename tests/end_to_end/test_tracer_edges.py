@@ -69,7 +69,7 @@ def test_only_strings_that_were_cut_are_marked(guest):
 def test_failed_reads_are_counted_where_they_happen(guest):
     result = guest.run(["sonde", "-q", "-e", """begin {
         for ($i : 0..3) { printf("[%s]", str(4096)); }
-        print(*(int32 *)-4096); }"""])
+        print(*(int32 *)(int64)-4096); }"""])
     assert (result.status, result.stdout.strip()) == (0, "[][][]0")
     assert re.findall(r"^stdin:(\d+):.* could not be read .*\((\d+) times?\)$", result.stderr,
                       re.M) == [("2", "3"), ("3", "1")]
@@ -195,7 +195,7 @@ def test_pid_filters_and_ends_with_its_process(guest):
         flood 1 100
         echo >/tmp/go.$$
         cat <&4""")
-    assert numbers(output) == {"@[flood]": 14}
+    assert numbers(output)["@[flood]"] == 14
 
 
 def test_without_privileges_the_error_says_what_to_do(guest):

@@ -210,6 +210,7 @@ static struct operand typed_pointer(struct lowerer *lowerer, const struct node *
 {
     struct ir_function *function = lowerer->function;
     node = without_casts(node);
+    lowerer->uses_typed_arguments = true;
     if (node->kind == NODE_ADDRESS)
         return typed_address(lowerer, node_child(node, 0));
     if (node->kind == NODE_MEMBER && node->type->kind == TYPE_POINTER)

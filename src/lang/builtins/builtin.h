@@ -21,10 +21,11 @@ struct builtin {
     /* May be NULL. Returns the call with its type set, or a node to stand in its place. */
     struct node *(*check)(struct checker *checker, struct node *call, const struct syntax *written);
     struct value (*lower)(struct lowerer *lowerer, const struct node *call);
-    int variant; /* tells rows apart that share their functions */
+
     /* In place of all that, it may be a macro in the language itself: its parameters and body. */
     const char *macro;
 
+    int variant; /* tells rows apart that share their functions */
     bool is_unsafe, has_effects, is_hidden;
 };
 

@@ -297,8 +297,12 @@ static struct node *check_c_constant(struct checker *checker, const struct synta
     if (!type)
         type = environment->find_enumerator(environment->self, checker_target(checker),
                                             syntax->name, &value);
-    if (type)
-        return node_constant(checker, span, type, value);
+    if (type) {
+        /* As in bpftrace, an enumerator has 64 bits, whatever its enum has. */
+        struct type *wide = type_copy(checker->arena, type);
+        wide->size = WORD_SIZE;
+        return node_constant(checker, span, wide, value);
+    }
     type = c_find_typed_constant(checker->definitions, syntax->name, &value);
     return type ? node_literal(checker, span, value, type->is_signed && (int64_t)value < 0) : NULL;
 }

@@ -93,8 +93,8 @@ static struct node *check_branches(struct checker *checker, const struct syntax 
     struct node *second = check_branch(checker, syntax->children.items[2], span,
                                        is_known && condition->value, is_wanted);
     const struct type *type = is_wanted ? join_branches(checker, span, first, second) : &type_void;
-    struct node *chosen = !is_known ? NULL : condition->value ? first : second;
-    if (chosen && is_wanted && (chosen->kind == NODE_CONSTANT || chosen->kind == NODE_BYTES))
+    struct node *chosen = condition->value ? first : second;
+    if (is_known && is_wanted && (chosen->kind == NODE_CONSTANT || chosen->kind == NODE_BYTES))
         return chosen->kind == NODE_BYTES || type->is_flexible
                    ? chosen
                    : node_convert(checker, span, type, chosen);

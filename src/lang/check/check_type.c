@@ -196,5 +196,8 @@ struct node *check_cast(struct checker *checker, const struct syntax *syntax)
                             "Cannot cast from \"%s\" to \"%s\"",
                             checker_type_name(checker, operand->type),
                             checker_type_name(checker, type));
+    /* As in bpftrace, a narrow number is not sign-extended on its way to an address. */
+    if (type->kind == TYPE_POINTER && operand->type->kind == TYPE_INTEGER)
+        operand = node_convert(checker, span, type_integer(operand->type->size, false), operand);
     return node_convert(checker, span, type, operand);
 }

@@ -186,7 +186,7 @@ static struct node *assign(struct checker *checker, struct span span, struct var
                            struct node *value)
 {
     struct node *fitted = value;
-    if (variable->slot.is_fixed)
+    if (variable->slot.type && variable->slot.is_fixed)
         fitted = fit(checker, variable, value);
     else if (!slot_widen(checker, &variable->slot, value->type, value->span))
         fitted = NULL;

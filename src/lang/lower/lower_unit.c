@@ -106,7 +106,7 @@ static struct ir_function *lower_main(struct lowerer *lowerer, const variant_vec
     begin_root(lowerer, &first->block->span);
     struct ir_function *main = lowerer->function;
     ir_label done = ir_label_new(main);
-    if (family->phase == PHASE_LIVE || family->phase == PHASE_ITERATOR)
+    if (family->phase == PHASE_LIVE)
         skip_unless_live(lowerer, done);
     if (filters)
         ir_branch(main, BPF_JNE, lower_pid(lowerer), ir_constant(lowerer->options->pid), done);
@@ -157,6 +157,7 @@ static void lower_unit(struct lowerer *lowerer, const struct group *group)
         unit.targets.items[i]->cookie = i;
     lowerer->targets = &group->targets;
     lowerer->instruction_count = 0;
+    lowerer->uses_typed_arguments = false;
     struct code_options code_options = {program->cpu_count, offsetof(struct control, skipped_runs),
                                         options->dump_stages & DUMP_IR ? options->dump : NULL};
     if (options->dump_stages & (DUMP_IR | DUMP_CODE))
@@ -165,6 +166,7 @@ static void lower_unit(struct lowerer *lowerer, const struct group *group)
                        &unit.code))
         diagnose_error(lowerer->diagnostics, unit.span,
                        "this probe has more than 4000 numbers in use at once");
+    unit.needs_typed_arguments = lowerer->uses_typed_arguments;
     check_kernel_limits(lowerer, &unit);
     if (options->dump_stages & DUMP_CODE)
         code_disassemble(options->dump, &unit.code);

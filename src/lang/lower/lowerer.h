@@ -73,6 +73,7 @@ struct lowerer {
     size_t total_instruction_count;
     ir_label finish; /* of the action or predicate */
     struct loop *loop;
+    bool uses_typed_arguments;
     ir_label on_null; /* while a typed pointer is being followed */
 };
 

@@ -43,6 +43,7 @@ struct attach_job {
     int (*load)(void *self, const struct load_request *request, struct failure *failure);
     /* Told of a target that the kernel refuses. Returns whether to go on without it. */
     bool (*tolerate)(void *self, const struct target *target, const struct failure *why);
+    bool needs_typed_arguments;
 };
 
 /* For PHASE_LIVE and PHASE_ITERATOR. Timers and samplers stay off until probes_start. */

@@ -59,17 +59,43 @@ static void list_arguments(struct probes *probes, const struct target *target, s
                     PARAMETERS_BY_NAME, out);
 }
 
+static bool open_link(struct probes *probes, const struct attach_job *job,
+                      const struct target *target, const char *name, int program,
+                      struct failure *failure)
+{
+    int link = bpf_raw_tracepoint_open(name, program);
+    if (link < 0)
+        return attach_tolerate_errno(job, target, failure);
+    attach_keep(probes, link, CLOSES_AT_ONCE);
+    return true;
+}
+
+/* Only where it must be: the kernel then verifies the program for each target, against its BTF. */
+static bool attach_typed(struct probes *probes, const struct attach_job *job,
+                         const struct target *target, struct failure *failure)
+{
+    const struct kernel_entity *entity = &((const struct entity_match *)target->details)->entity;
+    AUTO_CLOSE int owner = entity->scope->kernel ? btf_module_descriptor(entity->scope->name) : -1;
+    struct load_request request = {BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP, entity->id,
+                                   .attach_btf_descriptor = owner < 0 ? 0 : owner};
+    AUTO_CLOSE int program = job->load(job->self, &request, failure);
+    return program >= 0 && open_link(probes, job, target, NULL, program, failure);
+}
+
 static bool attach(struct probes *probes, const struct attach_job *job, struct failure *failure)
 {
+    if (job->needs_typed_arguments) {
+        vector_each (target, &job->targets)
+            if (!attach_typed(probes, job, *target, failure))
+                return false;
+        return true;
+    }
     AUTO_CLOSE int program = attach_load(job, BPF_PROG_TYPE_RAW_TRACEPOINT, 0, failure);
     if (program < 0)
         return false;
     vector_each (target, &job->targets) {
         const struct entity_match *match = (*target)->details;
-        int link = bpf_raw_tracepoint_open(match->name, program);
-        if (link >= 0)
-            attach_keep(probes, link, CLOSES_AT_ONCE);
-        else if (!attach_tolerate_errno(job, *target, failure))
+        if (!open_link(probes, job, *target, match->name, program, failure))
             return false;
     }
     return true;
