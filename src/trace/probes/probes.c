@@ -36,7 +36,7 @@ bool probes_attach(struct probes *probes, const struct attach_job *job, struct f
         return true;
     attach_raise_descriptor_limit();
     struct attach_job watched = {job->targets, &(struct watched_job){probes, job}, load_and_watch,
-                                 tolerate, .needs_typed_arguments = false};
+                                 tolerate, job->needs_typed_arguments};
     return family_of(job->targets.items[0])->attach(probes, &watched, failure);
 }
 
