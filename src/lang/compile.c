@@ -1,5 +1,6 @@
 #include "lang/compile.h"
 
+#include "base/pattern.h"
 #include "lang/check/checker.h"
 #include "lang/lower/lowerer.h"
 #include "lang/syntax/parser.h"
@@ -51,12 +52,33 @@ static void report_missing(struct compilation *compilation, struct span span,
         diagnose_warning(compilation->diagnostics, span, "%s Skipping.", search->message);
 }
 
-/* Returns whether any of the block's patterns matched. */
-static bool find_targets(struct compilation *compilation, const struct action_block *block,
+static bool has_wildcard(const struct probe_pattern *pattern)
+{
+    vector_each (part, &pattern->parts)
+        if (pattern_has_wildcard(*part))
+            return true;
+    return false;
+}
+
+/* `why` tells of a wildcard that matched nothing, which by itself is no fault; it may be NULL. */
+static void report_no_targets(struct compilation *compilation, struct span span, const char *why)
+{
+    enum policy policy = compilation->program->settings.missing_probes;
+    if (policy == POLICY_ERROR)
+        diagnose_error_hint(compilation->diagnostics, span, why,
+                            "Probe has no valid attach points.");
+    if (policy == POLICY_WARN)
+        diagnose_warning(compilation->diagnostics, span,
+                         "Probe has no valid attach points. It is being removed which may cause "
+                         "issues with program behavior.");
+}
+
+static void find_targets(struct compilation *compilation, const struct action_block *block,
                          target_vector *targets)
 {
     const struct environment *environment = compilation->options->environment;
     struct diagnostics *diagnostics = compilation->diagnostics;
+    const char *why = NULL;
     bool has_match = false;
     vector_each (pattern, &block->patterns) {
         struct search search = {.parts = pattern->parts};
@@ -66,14 +88,18 @@ static bool find_targets(struct compilation *compilation, const struct action_bl
             diagnose_warning(diagnostics, pattern->span, "%s", search.warning);
         if (outcome == SEARCH_INVALID)
             diagnose_error_hint(diagnostics, pattern->span, search.hint, "%s", search.message);
-        if (outcome == SEARCH_MISSING)
+        if (outcome == SEARCH_MISSING && has_wildcard(pattern))
+            why = arena_format(diagnostics->arena, "%s %s", search.message,
+                               search.hint ? search.hint : "");
+        else if (outcome == SEARCH_MISSING)
             report_missing(compilation, pattern->span, &search);
         has_match |= search.targets.count > 0;
         vector_each (target, &search.targets)
             if (is_wanted(compilation->options, *target))
                 arena_push(diagnostics->arena, targets, *target);
     }
-    return has_match;
+    if (!has_match)
+        report_no_targets(compilation, block->span, why);
 }
 
 /* The sites of one USDT probe have one name, and count as one probe. */
@@ -93,13 +119,7 @@ static target_vector *find_all_targets(struct compilation *compilation)
     target_vector *by_block = arena_array(&program->arena, target_vector, script->blocks.count);
     for (size_t i = 0; i < script->blocks.count; i++) {
         struct span span = script->blocks.items[i].span;
-        bool has_match = find_targets(compilation, &script->blocks.items[i], &by_block[i]);
-        if (!has_match && program->settings.missing_probes == POLICY_ERROR)
-            diagnose_error(compilation->diagnostics, span, "Probe has no valid attach points.");
-        if (!has_match && program->settings.missing_probes == POLICY_WARN)
-            diagnose_warning(compilation->diagnostics, span,
-                             "Probe has no valid attach points. It is being removed which may "
-                             "cause issues with program behavior.");
+        find_targets(compilation, &script->blocks.items[i], &by_block[i]);
         program->probe_count += count_probes(&by_block[i]);
         if (compilation->options->only_finds_targets)
             arena_push(&program->arena, &program->units,

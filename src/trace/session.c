@@ -27,13 +27,18 @@ static int load_for_attaching(void *self, const struct load_request *request,
     return loader_load(&attachment->session->loader, attachment->unit, request, failure);
 }
 
-static bool tolerate(void *self, const struct target *target, const struct failure *why)
+static bool tolerate(void *self, const struct target *target, struct failure *why)
 {
     struct session *session = ((const struct attachment *)self)->session;
-    (void)target;
-    if (session->program->settings.missing_probes == POLICY_ERROR)
+    enum policy policy = session->program->settings.missing_probes;
+    failure_set(why, "Unable to attach probe: %s. %s\n%s", target->name,
+                policy == POLICY_ERROR
+                    ? "If this is expected, set the 'missing_probes' config variable to 'warn'."
+                    : "Skipping.",
+                why->message);
+    if (policy == POLICY_ERROR)
         return false;
-    if (session->program->settings.missing_probes == POLICY_WARN)
+    if (policy == POLICY_WARN)
         printer_diagnose(&session->printer,
                          &(struct diagnostic){SEVERITY_WARNING, .message = why->message});
     session->loader.refused = (struct span){0};

@@ -46,10 +46,17 @@ void check_index_callables(struct checker *checker)
     }
 }
 
+/* Where a type could stand, the parser takes a bare name for one. */
+static bool is_word(const struct syntax *syntax)
+{
+    return syntax->kind == SYNTAX_NAME ||
+           (syntax->kind == SYNTAX_TYPE_NAME && syntax->value == TAG_NONE);
+}
+
 const struct syntax *checker_resolve(const struct syntax *syntax, struct scope **scope)
 {
     const struct binding *binding;
-    while (syntax->kind == SYNTAX_NAME && (binding = scope_binding(*scope, syntax->name))) {
+    while (is_word(syntax) && (binding = scope_binding(*scope, syntax->name))) {
         syntax = binding->argument;
         *scope = (*scope)->expansion->caller;
     }
@@ -60,9 +67,7 @@ const char *checker_word(struct checker *checker, const struct syntax *syntax)
 {
     struct scope *scope = checker->place.scope;
     syntax = checker_resolve(syntax, &scope);
-    bool is_word =
-        syntax->kind == SYNTAX_NAME || (syntax->kind == SYNTAX_TYPE_NAME && !syntax->value);
-    return is_word ? syntax->name : NULL;
+    return is_word(syntax) ? syntax->name : NULL;
 }
 
 bool checker_is_callable(struct checker *checker, const char *name)

@@ -24,7 +24,7 @@ static int load_and_watch(void *self, const struct load_request *request, struct
     return program;
 }
 
-static bool tolerate(void *self, const struct target *target, const struct failure *why)
+static bool tolerate(void *self, const struct target *target, struct failure *why)
 {
     const struct watched_job *watched = self;
     return watched->job->tolerate(watched->job->self, target, why);

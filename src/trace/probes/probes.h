@@ -41,8 +41,8 @@ struct attach_job {
     void *self;
     /* Loads the program once more, and returns a descriptor that the caller owns, or -1. */
     int (*load)(void *self, const struct load_request *request, struct failure *failure);
-    /* Told of a target that the kernel refuses. Returns whether to go on without it. */
-    bool (*tolerate)(void *self, const struct target *target, const struct failure *why);
+    /* Told of a target that the kernel refuses. Returns whether to go on; else it rewords `why`. */
+    bool (*tolerate)(void *self, const struct target *target, struct failure *why);
     bool needs_typed_arguments;
 };
 
