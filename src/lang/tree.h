@@ -120,4 +120,12 @@ static inline bool node_is_signed(const struct node *node)
     return node->type->is_signed && !(node->kind == NODE_CONSTANT && node->type->is_flexible);
 }
 
+/* Of two operands. One that only ever holds literals from 0 up goes along with an unsigned one. */
+static inline bool nodes_are_signed(const struct node *left, const struct node *right)
+{
+    if (left->type->is_signed != right->type->is_signed)
+        return !(left->type->is_signed ? left : right)->type->is_flexible;
+    return node_is_signed(left) || node_is_signed(right);
+}
+
 void tree_dump(struct text *out, struct arena *arena, const struct tree *tree);

@@ -118,7 +118,8 @@ class Checker:
             return BOOLEAN
         if node.label == "~":
             require_certain_sign(operand)
-        result = SIGNED if node.label == "-" or is_signed(operand) else UNSIGNED
+        keeps_sign = operand.type.signed and not operand.type.yielding
+        result = SIGNED if node.label == "-" or keeps_sign else UNSIGNED
         if operand.constant is None:
             return result
         return self.literal(node, result.wrap(UNARY[node.label](operand.constant)))

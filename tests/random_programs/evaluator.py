@@ -6,7 +6,7 @@ from . import c_library
 from .checker import SCALAR, Checker
 from .maps import Map
 from .rules import (ARITHMETIC, COMPARISONS, ONE, SIGNED, UNARY, UNSIGNED, Array, Boolean,
-                    convert, is_signed, join, result_type, step_operator, stored, zero)
+                    are_signed, convert, join, result_type, step_operator, stored, zero)
 from .tree import Undefined, expand
 
 MOST_STEPS = 20000
@@ -71,7 +71,7 @@ class Evaluator:
         if node.label not in COMPARISONS:
             return node.type.wrap(ARITHMETIC[node.label](first, second))
         if isinstance(left.type, SCALAR):
-            common = SIGNED if is_signed(left) or is_signed(right) else UNSIGNED
+            common = SIGNED if are_signed(left, right) else UNSIGNED
         else:
             common = join(left.type, right.type)
         return COMPARISONS[node.label](convert(first, left.type, common),

@@ -105,10 +105,17 @@ def is_signed(node):
     return node.type.signed and not (node.type.yielding and node.constant is not None)
 
 
+def are_signed(left, right):
+    """Beside an unsigned operand, so does a variable that holds nothing but such literals."""
+    if left.type.signed != right.type.signed:
+        return any(node.type.signed and not node.type.yielding for node in (left, right))
+    return is_signed(left) or is_signed(right)
+
+
 def result_type(symbol, left, right):
     if symbol in ("<<", ">>") and not left.type.signed:
         return UNSIGNED
-    return SIGNED if symbol == "-" or is_signed(left) or is_signed(right) else UNSIGNED
+    return SIGNED if symbol == "-" or are_signed(left, right) else UNSIGNED
 
 
 def step_operator(node):

@@ -37,8 +37,8 @@ static const struct type *arithmetic_type(struct checker *checker, enum operator
                                           const struct node *left, const struct node *right)
 {
     bool is_shift = operation == OPERATOR_SHIFT_LEFT || operation == OPERATOR_SHIFT_RIGHT;
-    bool is_signed = operation == OPERATOR_SUBTRACT || node_is_signed(left) ||
-                     (node_is_signed(right) && (!is_shift || left->type->is_signed));
+    bool is_signed = operation == OPERATOR_SUBTRACT ||
+                     (nodes_are_signed(left, right) && (!is_shift || left->type->is_signed));
     const struct type *type = is_signed ? &type_int64 : &type_uint64;
     if (!left->type->is_provisional && !right->type->is_provisional)
         return type;
@@ -85,8 +85,7 @@ static struct node *compare_scalars(struct checker *checker, struct span span,
 {
     if (left->kind != NODE_CONSTANT || right->kind != NODE_CONSTANT)
         return combine(checker, span, operation, &type_bool, left, right);
-    uint32_t condition =
-        arithmetic_condition(operation, node_is_signed(left) || node_is_signed(right));
+    uint32_t condition = arithmetic_condition(operation, nodes_are_signed(left, right));
     return node_bool(checker, span, ir_holds(condition, left->value, right->value));
 }
 

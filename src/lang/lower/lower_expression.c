@@ -93,8 +93,7 @@ static void branch_comparison(struct lowerer *lowerer, const struct node *node, 
         return;
     }
     uint32_t mark = lowerer->frame_used;
-    uint32_t condition =
-        arithmetic_condition(node->operation, node_is_signed(left) || node_is_signed(right));
+    uint32_t condition = arithmetic_condition(node->operation, nodes_are_signed(left, right));
     struct value *values = lower_children(lowerer, node, 0);
     if (!type_is_scalar(left->type)) {
         values[0].operand = lower_difference(lowerer, values[0], values[1], UINT32_MAX);

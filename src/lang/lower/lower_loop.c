@@ -158,7 +158,7 @@ struct value lower_for_range(struct lowerer *lowerer, const struct node *node)
     struct operand start = lower_scalar(lowerer, node_child(node, 0));
     struct operand end = lower_scalar(lowerer, node_child(node, 1)),
                    most = ir_constant(LIMIT_ITERATIONS);
-    bool is_signed = node_is_signed(node_child(node, 0)) || node_is_signed(node_child(node, 1));
+    bool is_signed = nodes_are_signed(node_child(node, 0), node_child(node, 1));
     struct operand wanted = choose(function, is_signed ? BPF_JSLT : BPF_JLT, start, end,
                                    ir_arithmetic(function, BPF_SUB, end, start), ir_constant(0));
     struct operand first = value_words(lowerer, &type_uint64, &start, 1).operand;
