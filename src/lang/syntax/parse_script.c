@@ -170,6 +170,10 @@ static void parse_import(struct parser *parser)
     lexer_next(&parser->lexer);
     struct token name = parser_take(parser, TOKEN_STRING, "a path in quotes");
     lexer_expect(&parser->lexer, ";");
+    /* The first script may be imported in turn, too. */
+    const char *importer = parser->files->resolve(arena, parser->lexer.source->name);
+    if (importer)
+        table_set(arena, &parser->imported, importer, parser);
     const char *home = directory_of(arena, parser->lexer.source->name);
     const char *path =
         *name.text == '/' ? name.text : arena_format(arena, "%s/%s", home, name.text);
