@@ -97,7 +97,9 @@ static bool at_record(struct parser *parser)
     struct lexer ahead = parser->lexer;
     if (lexer_next(&ahead).kind != TOKEN_NAME)
         return false;
-    return lexer_at(&ahead, "=") || (lexer_at(&ahead, "=~") && !at_pattern(ahead));
+    /* `(mask =~$bits)` is a record, and `(comm =~ $1)` a match. */
+    return lexer_at(&ahead, "=") ||
+           (lexer_at(&ahead, "=~") && *ahead.cursor != ' ' && !at_pattern(ahead));
 }
 
 /* One item without a comma is that item, and anything else a tuple. */
@@ -281,13 +283,15 @@ static bool at_end_of_predicate(struct parser *parser)
 static struct syntax *parse_binary(struct parser *parser, unsigned lowest)
 {
     struct lexer *lexer = &parser->lexer;
+    bool may_be_assigned = parser->starts_statement;
+    parser->starts_statement = false;
     for (struct syntax *left = parse_unary(parser);;) {
         enum operator_kind operation = operator_of(lexer_peek(lexer));
         unsigned precedence = operators[operation].precedence;
         if (precedence < lowest || at_end_of_predicate(parser))
             return left;
-        /* In `$a =~$b` the two characters are an assignment and a complement. */
-        if (operation == OPERATOR_MATCH && !at_pattern(*lexer))
+        /* In the statement `$a =~$b` the two characters are an assignment and a complement. */
+        if (operation == OPERATOR_MATCH && may_be_assigned && !at_pattern(*lexer))
             return left;
         lexer_next(lexer);
         bool is_match = operation == OPERATOR_MATCH || operation == OPERATOR_NOT_MATCH;

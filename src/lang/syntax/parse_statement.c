@@ -72,6 +72,7 @@ static enum operator_kind compound_operator(struct token token)
 static struct syntax *parse_assignment(struct parser *parser)
 {
     struct lexer *lexer = &parser->lexer;
+    parser->starts_statement = true;
     struct syntax *target = parse_expression(parser);
     enum operator_kind operation = compound_operator(lexer_peek(lexer));
     if (operation)

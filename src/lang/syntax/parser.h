@@ -16,7 +16,8 @@ struct parser {
     struct lexer lexer;
     unsigned depth, import_depth;
     size_t node_count, bytes_read;
-    bool in_predicate; /* and not inside brackets, so a slash may end it */
+    bool in_predicate;     /* and not inside brackets, so a slash may end it */
+    bool starts_statement; /* the expression that is read next does */
     struct table imported;
 };
 
