@@ -30,7 +30,7 @@ static struct field follow_fields(struct checker *checker, const struct type *ty
 {
     struct span span = checker_span(checker, path);
     struct scope *scope = checker->place.scope;
-    path = checker_resolve(path, &scope);
+    path = checker_resolve(path, &checker->place.scope);
     if (!path->name || (path->kind != SYNTAX_FIELD && !checker_word(checker, path)))
         check_error(checker, span, "the name of a field is needed here");
     struct field outer = {.type = type};
@@ -38,6 +38,7 @@ static struct field follow_fields(struct checker *checker, const struct type *ty
         outer = follow_fields(checker, type, path->children.items[0]);
     struct field field = checker_find_field(checker, span, outer.type, path->name);
     field.offset += outer.offset;
+    checker->place.scope = scope;
     return field;
 }
 
