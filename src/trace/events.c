@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "trace/session.h"
@@ -139,16 +140,20 @@ static void handle_cat(struct session *session, const struct event *event, const
 {
     AUTO_TEXT struct text path = {0};
     print_formatted(&session->printer, &path, event, payload, false);
-    struct text *out = begin_text(session);
-    size_t end = out->length + session->program->settings.max_cat_bytes;
-    if (!file_read_at(AT_FDCWD, text_string(&path), end - out->length, out) && errno != EFBIG) {
+    AUTO_TEXT struct text contents = {0};
+    size_t most = session->program->settings.max_cat_bytes;
+    if (!file_read_at(AT_FDCWD, text_string(&path), most, &contents) && errno != EFBIG) {
         AUTO_FREE char *message =
             memory_format("failed to open file '%s' (%m)", text_string(&path));
         printer_diagnose(&session->printer,
                          &(struct diagnostic){SEVERITY_ERROR, .message = message});
         return;
     }
-    out->length = out->length < end ? out->length : end;
+    size_t length = contents.length < most ? contents.length : most;
+    if (is_escaped(session))
+        escape_lines(begin_text(session), text_string(&contents), length);
+    else
+        text_append_bytes(begin_text(session), text_string(&contents), length);
     end_text(session, "cat");
 }
 

@@ -105,19 +105,28 @@ struct command {
     struct text script;
     VECTOR(char *) words;
     size_t scanned;
-    char quote; /* that the script is inside so far, or 0 */
+    VECTOR(char) open; /* the quotes and parentheses that the script is inside so far */
 };
 
+static char innermost(const struct command *command)
+{
+    return command->open.count ? command->open.items[command->open.count - 1] : '\0';
+}
+
+/* Inside $( ) and backquotes, quoting starts afresh. */
 static void follow_quotes(struct command *command)
 {
     for (; command->scanned < command->script.length; command->scanned++) {
-        char next = command->script.bytes[command->scanned];
-        if (next == '\\' && command->quote != '\'')
-            command->scanned++;
-        else if (next == command->quote)
-            command->quote = '\0';
-        else if (!command->quote && (next == '"' || next == '\''))
-            command->quote = next;
+        const char *next = text_string(&command->script) + command->scanned;
+        char inside = innermost(command);
+        bool substitutes = string_after(next, "$(");
+        if (*next == (inside == '(' ? ')' : inside))
+            command->open.count--;
+        else if (inside == '\'')
+            continue;
+        else if (substitutes || *next == '`' || (inside != '"' && strchr("\"'(", *next)))
+            arena_push(&command->arena, &command->open, next[substitutes]);
+        command->scanned += substitutes || *next == '\\';
     }
 }
 
@@ -128,9 +137,9 @@ static void add_parameter(struct command *command, const char *text)
     arena_push(&command->arena, &command->words, arena_string(&command->arena, text));
     size_t number = command->words.count - 4;
     text_printf(&command->script,
-                command->quote == '"' ? "${%zu}"
-                : command->quote      ? "'\"${%zu}\"'"
-                                      : "\"${%zu}\"",
+                innermost(command) == '"'    ? "${%zu}"
+                : innermost(command) == '\'' ? "'\"${%zu}\"'"
+                                             : "\"${%zu}\"",
                 number);
 }
 
