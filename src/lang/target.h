@@ -29,8 +29,11 @@ struct family_traits {
     bool is_user;        /* fires in user space */
     bool is_timer;       /* fires at a rate that the script chose, on one CPU */
     bool has_cookie;     /* bpf_get_attach_cookie() gives the target's cookie on every kernel */
-    bool follows_pid;    /* attaches to the -p process alone, so the program need not filter */
+    bool follows_pid;    /* attaches to the -p process alone, or is not about any process */
+    bool is_pinned;      /* an iterator that outlives sonde, and prints to whoever reads it */
     int32_t result_code; /* what the program returns to the kernel */
+    /* In place of a cookie: where a uint32 is that holds the target's `key`. May be NULL. */
+    const struct location *key;
 };
 
 struct target {
@@ -38,6 +41,7 @@ struct target {
     const char *name;     /* as `probe` gives it: "kprobe:vfs_read" */
     const char *identity; /* equal where two names are one event; NULL if the name is enough */
     const char *function; /* as `func` gives it; NULL to take that from the instruction pointer */
+    uint32_t key;         /* a small number that no other target of the family has */
     void *details;        /* the family's own */
     uint64_t cookie;      /* set by the compiler */
 };
@@ -54,12 +58,12 @@ enum location_kind {
     LOCATION_RELATIVE_DATA, /* the same for __rel_loc */
 };
 
-enum { NO_REGISTER = -1 };
+enum { NO_REGISTER = -1, CONTEXT_ADDRESS = -2 };
 
 struct location {
     enum location_kind kind;
     int64_t offset;
-    int16_t base, index; /* offsets in the context, or NO_REGISTER */
+    int16_t base, index; /* offsets in the context, or NO_REGISTER; a base may be CONTEXT_ADDRESS */
     uint8_t scale;
     /* The bytes to read and how to widen them, where they differ from the type's; else 0. */
     uint8_t size;
@@ -70,6 +74,9 @@ struct argument {
     const char *name;
     const struct type *type;
     struct location location;
+    /* Sets the type on first use, as finding it may take reading BTF. NULL once done. */
+    void (*complete)(struct argument *argument);
+    void *origin; /* for `complete` */
 };
 
 typedef VECTOR(struct argument) argument_vector;
@@ -81,8 +88,9 @@ struct signature {
     argument_vector named;      /* the members of args */
     bool has_named;             /* whether `args` exists here, even if it is empty */
     const char *why_no_named;   /* a hint for when it does not; may be NULL */
-    struct argument result;     /* retval; its type is NULL where there is none */
+    struct argument result;     /* retval; no type if there is none; in `args` if it has a name */
     const struct type *context; /* what `ctx` points to; NULL for void */
+    const char *why_no_context; /* NULL unless `ctx` is not what a script would take it for */
     /* Fills in the three about named arguments, where that is slow. NULL once done. */
     void (*complete_named)(struct signature *signature);
 };

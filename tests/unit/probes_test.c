@@ -166,6 +166,7 @@ static void fields_get_their_declared_types(void **state)
         assert_true(event_format_parse(&probes->arena, format, &fields));
         assert_int_equal(fields.count, 1);
         struct argument argument = event_field_argument(probes, fields.items);
+        argument.complete(&argument);
         assert_string_equal(argument.name, "it");
         assert_string_equal(type_name(&probes->arena, argument.type), cases[i].type);
         assert_int_equal(argument.location.kind, cases[i].kind);

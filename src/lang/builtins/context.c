@@ -57,7 +57,11 @@ static struct node *check_context(struct checker *checker, struct node *call,
                                   const struct syntax *written)
 {
     (void)written;
-    const struct type *type = checker_signature(checker, call->span)->context;
+    const struct signature *signature = checker_signature(checker, call->span);
+    if (signature->why_no_context)
+        diagnose_error_hint(checker->diagnostics, call->span, signature->why_no_context,
+                            "%s has no ctx here", checker_target(checker)->name);
+    const struct type *type = signature->context;
     call->type = type_pointer(checker->arena, type ? type : &type_void);
     checker->variant->copies_sample = family_of(checker)->context == CONTEXT_SAMPLE;
     return call;
@@ -125,13 +129,38 @@ static struct node *check_probe(struct checker *checker, struct node *call,
     return call;
 }
 
+/* Which of the program's targets this run is for. */
+static struct operand index_of_target(struct lowerer *lowerer, const struct node *call)
+{
+    const target_vector *targets = lowerer->targets;
+    const struct location *location = targets->items[0]->family->key;
+    if (targets->count == 1)
+        return ir_constant(0);
+    if (!location)
+        return ir_helper(lowerer->function, get_attach_cookie, ir_context(0));
+    uint32_t last = 0;
+    vector_each (target, targets)
+        last = (*target)->key > last ? (*target)->key : last;
+    uint64_t *indexes = arena_array(lowerer->arena, uint64_t, last + 1);
+    for (size_t i = 0; i < targets->count; i++)
+        indexes[targets->items[i]->key] = i;
+    struct node key = *call;
+    key.type = type_integer(4, false);
+    key.argument = &(struct argument){.type = key.type, .location = *location};
+    struct operand offset = ir_arithmetic(
+        lowerer->function, BPF_MUL, lower_argument(lowerer, &key).operand, ir_constant(WORD_SIZE));
+    struct operand table = globals_constant(lowerer, indexes, (last + 1) * sizeof *indexes);
+    return ir_load(lowerer->function,
+                   ir_index_words(lowerer->function, table, offset, last * WORD_SIZE), WORD_SIZE);
+}
+
 /* This target's row of a table that has one for each target of the program. */
-static struct operand row_of_target(struct lowerer *lowerer, const void *table, uint32_t row_size)
+static struct operand row_of_target(struct lowerer *lowerer, const struct node *call,
+                                    const void *table, uint32_t row_size)
 {
     struct ir_function *function = lowerer->function;
     size_t count = lowerer->targets->count;
-    struct operand index =
-        count == 1 ? ir_constant(0) : ir_helper(function, get_attach_cookie, ir_context(0));
+    struct operand index = index_of_target(lowerer, call);
     return ir_index(function, globals_constant(lowerer, table, count * row_size),
                     ir_arithmetic(function, BPF_MUL, index, ir_constant(row_size)),
                     (count - 1) * row_size);
@@ -143,7 +172,8 @@ static struct value lower_probe(struct lowerer *lowerer, const struct node *call
     char *table = arena_allocate(lowerer->arena, lowerer->targets->count * row_size);
     for (size_t i = 0; i < lowerer->targets->count; i++)
         strncpy(table + i * row_size, lowerer->targets->items[i]->name, row_size - 1);
-    return value_copy(lowerer, value_stored(call->type, row_of_target(lowerer, table, row_size)),
+    return value_copy(lowerer,
+                      value_stored(call->type, row_of_target(lowerer, call, table, row_size)),
                       call->type);
 }
 
@@ -168,7 +198,6 @@ static struct value symbol_at(struct lowerer *lowerer, struct operand address,
 /* The probe's own name for its function is exact, and needs no symbol table. */
 static struct value lower_function(struct lowerer *lowerer, const struct node *call)
 {
-    (void)call;
     struct ir_function *function = lowerer->function;
     if (!lowerer->targets->items[0]->function) {
         struct operand address = lower_context_word(lowerer, ARCHITECTURE_INSTRUCTION_POINTER);
@@ -182,7 +211,7 @@ static struct value lower_function(struct lowerer *lowerer, const struct node *c
     for (size_t i = 0; i < lowerer->targets->count; i++)
         labels[i] = globals_label(lowerer, lowerer->targets->items[i]->function);
     return symbol_at(lowerer,
-                     ir_load(function, row_of_target(lowerer, labels, WORD_SIZE), WORD_SIZE),
+                     ir_load(function, row_of_target(lowerer, call, labels, WORD_SIZE), WORD_SIZE),
                      ir_constant((int64_t)PROCESS_LABEL));
 }
 

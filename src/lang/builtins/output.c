@@ -9,6 +9,8 @@ enum { MOST_DEBUG_ARGUMENTS = 12 }; /* the kernel's */
 
 static struct node *note_output(struct checker *checker, struct node *call, enum event_kind kind)
 {
+    if (checker_target(checker)->family->is_pinned)
+        check_error(checker, call->span, "a pinned iterator outlives sonde, and can only printf()");
     call->call->event.kind = kind;
     checker->variant->effect_count += 1 + checker->place.repeats;
     return call;
@@ -154,10 +156,12 @@ static struct node *check_debug(struct checker *checker, struct node *call,
     (void)written;
     check_format(checker, call);
     if (call->children.count > 1 + MOST_DEBUG_ARGUMENTS)
-        check_error(checker, call->span, "debugf() takes at most %d values", MOST_DEBUG_ARGUMENTS);
+        check_error(checker, call->span, "the kernel formats this, and takes at most %d values",
+                    MOST_DEBUG_ARGUMENTS);
     vector_each (argument, &call->children)
         if (!type_is_scalar((*argument)->type) && (*argument)->type->kind != TYPE_STRING)
-            check_error(checker, (*argument)->span, "debugf() prints only numbers and strings");
+            check_error(checker, (*argument)->span,
+                        "the kernel formats this, and prints only numbers and strings");
     return call;
 }
 
@@ -170,12 +174,32 @@ static struct value lower_debug(struct lowerer *lowerer, const struct node *call
     for (size_t i = 0; i < count; i++)
         words[i] = values[i].form == VALUE_SCALAR ? values[i].operand
                                                   : value_expose(lowerer, values[i]).operand;
-    ir_helper(lowerer->function, trace_vprintk,
-              globals_constant(lowerer, format, strlen(format) + 1),
-              ir_constant((int64_t)strlen(format) + 1),
-              value_words(lowerer, &type_void, words, count ? count : 1).operand,
-              ir_constant((int64_t)count * WORD_SIZE));
+    struct ir_function *function = lowerer->function;
+    struct operand text = globals_constant(lowerer, format, strlen(format) + 1),
+                   text_size = ir_constant((int64_t)strlen(format) + 1),
+                   data = value_words(lowerer, &type_void, words, count ? count : 1).operand,
+                   data_size = ir_constant((int64_t)count * WORD_SIZE);
+    /* An iterator's context starts with its state, and that with the file that is being read. */
+    if (string_equal(call->call->builtin->name, "printf"))
+        ir_helper(function, seq_printf,
+                  ir_load_pointer(function, ir_load_pointer(function, ir_context(0))), text,
+                  text_size, data, data_size);
+    else
+        ir_helper(function, trace_vprintk, text, text_size, data, data_size);
     return (struct value){0};
+}
+
+static struct node *check_printf(struct checker *checker, struct node *call,
+                                 const struct syntax *written)
+{
+    bool is_pinned = checker_target(checker)->family->is_pinned;
+    return (is_pinned ? check_debug : check_formatted)(checker, call, written);
+}
+
+static struct value lower_printf(struct lowerer *lowerer, const struct node *call)
+{
+    return (lowerer->targets->items[0]->family->is_pinned ? lower_debug : lower_event)(lowerer,
+                                                                                       call);
 }
 
 static struct node *check_left_out(struct checker *checker, struct node *call,
@@ -194,7 +218,8 @@ static struct node *check_left_out(struct checker *checker, struct node *call,
     }
 
 const struct builtin output_builtins[] = {
-    FORMATTED("printf", EVENT_PRINTF, "Prints by a format, as in C."),
+    {"printf", "S|v*", "printf(format, ...)", "Prints by a format, as in C.", .check = check_printf,
+     .lower = lower_printf, .variant = EVENT_PRINTF, .has_effects = true},
     FORMATTED("errorf", EVENT_ERRORF, "Prints an error with its place in the script."),
     FORMATTED("warnf", EVENT_WARNF, "Prints a warning with its place in the script."),
     FORMATTED("cat", EVENT_CAT, "Prints the file that the format names."),

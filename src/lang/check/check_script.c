@@ -38,10 +38,16 @@ static const struct argument *find_argument(const struct signature *signature,
             list == ARGUMENTS_STACKED ? &signature->stacked : &signature->numbered;
         return number < vector->count ? &vector->items[number] : NULL;
     }
-    vector_each (argument, &signature_with_named(signature)->named)
-        if (string_equal(argument->name, name))
-            return argument;
-    return NULL;
+    vector_each (argument, &signature_with_named(signature)->named) {
+        if (!string_equal(argument->name, name))
+            continue;
+        if (argument->complete)
+            argument->complete(argument);
+        argument->complete = NULL;
+        return argument;
+    }
+    const struct argument *result = &signature->result;
+    return result->name && string_equal(result->name, name) ? result : NULL;
 }
 
 struct node *check_argument(struct checker *checker, struct span span, enum argument_list list,

@@ -41,7 +41,9 @@ static struct operand address_in_memory(struct lowerer *lowerer, const struct lo
 {
     struct ir_function *function = lowerer->function;
     struct operand address = ir_constant(location->offset);
-    if (location->base != NO_REGISTER)
+    if (location->base == CONTEXT_ADDRESS)
+        address = ir_forget(function, ir_context(location->offset));
+    else if (location->base != NO_REGISTER)
         address =
             ir_arithmetic(function, BPF_ADD, lower_context_word(lowerer, location->base), address);
     if (location->index == NO_REGISTER || !location->scale)

@@ -108,6 +108,9 @@ static struct ir_function *lower_main(struct lowerer *lowerer, const variant_vec
     ir_label done = ir_label_new(main);
     if (family->phase == PHASE_LIVE)
         skip_unless_live(lowerer, done);
+    /* The kernel ends an iteration with a run that has no object. */
+    if (family->phase == PHASE_ITERATOR)
+        ir_branch(main, BPF_JEQ, lower_context_word(lowerer, WORD_SIZE), ir_constant(0), done);
     if (filters)
         ir_branch(main, BPF_JNE, lower_pid(lowerer), ir_constant(lowerer->options->pid), done);
     if (variants->count == 1 && !first->predicate && !filters)
@@ -225,8 +228,8 @@ static bool can_share(const struct group *event)
     bool asks = false;
     vector_each (variant, &event->variants)
         asks |= (*variant)->asks_for_target;
-    return is_merged(event->targets.items[0]) &&
-           (!asks || event->targets.items[0]->family->has_cookie);
+    const struct target *target = event->targets.items[0];
+    return is_merged(target) && (!asks || target->family->has_cookie || target->family->key);
 }
 
 void lower_program(struct lowerer *lowerer)

@@ -91,6 +91,12 @@ bool attach_tracing(struct probes *probes, const struct attach_job *job,
     bool is_iterator = request->attach_type == BPF_TRACE_ITER;
     LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = is_iterator ? 0 : target->cookie);
     *link = bpf_link_create(program, 0, request->attach_type, &options);
+    if (*link < 0 && errno == EBUSY) {
+        failure_set(
+            failure,
+            "The function is marked as not to be traced, or something else has patched it.");
+        return attach_tolerate(job, target, failure);
+    }
     if (*link < 0)
         return attach_tolerate_errno(job, target, failure);
     attach_keep(probes, *link, is_iterator ? CLOSES_AT_ONCE : CLOSES_SLOWLY);
@@ -239,6 +245,7 @@ uint64_t probes_count_missed(struct probes *probes)
 bool attach_tolerate(const struct attach_job *job, const struct target *target,
                      struct failure *failure)
 {
+
     return job->tolerate(job->self, target, failure);
 }
 

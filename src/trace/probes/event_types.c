@@ -79,26 +79,39 @@ static const struct type *array_type(struct probes *probes, const struct event_f
                                                  field->size / element->size);
 }
 
+static const struct type *field_type(struct probes *probes, const struct event_field *field)
+{
+    const struct type *type = declared_type(probes, field);
+    if (field->storage == FIELD_ARRAY)
+        return array_type(probes, field, type);
+    if (field->storage != FIELD_VALUE)
+        return type_pointer(&probes->arena, type ? type : &type_void);
+    /* A system call's argument takes a word, of which only the declared part counts. */
+    return type && type->size <= field->size ? type
+                                             : type_of_size(probes, field->size, field->is_signed);
+}
+
+struct origin {
+    struct probes *probes;
+    const struct event_field *field;
+};
+
+static void complete(struct argument *argument)
+{
+    const struct origin *origin = argument->origin;
+    argument->type = field_type(origin->probes, origin->field);
+}
+
 struct argument event_field_argument(struct probes *probes, const struct event_field *field)
 {
-    struct argument argument = {.name = field->name,
-                                .type = declared_type(probes, field),
-                                .location = {.kind = LOCATION_CONTEXT, .offset = field->offset}};
-    switch (field->storage) {
-    case FIELD_VALUE:
-        /* A system call's argument takes a word, of which only the declared part counts. */
-        if (!argument.type || argument.type->size > field->size)
-            argument.type = type_of_size(probes, field->size, field->is_signed);
-        break;
-    case FIELD_ARRAY:
-        argument.type = array_type(probes, field, argument.type);
-        break;
-    case FIELD_DATA:
-    case FIELD_RELATIVE_DATA:
-        argument.type = type_pointer(&probes->arena, argument.type ? argument.type : &type_void);
-        argument.location.kind =
-            field->storage == FIELD_DATA ? LOCATION_DATA : LOCATION_RELATIVE_DATA;
-        break;
-    }
-    return argument;
+    static const enum location_kind kinds[] = {[FIELD_VALUE] = LOCATION_CONTEXT,
+                                               [FIELD_ARRAY] = LOCATION_CONTEXT,
+                                               [FIELD_DATA] = LOCATION_DATA,
+                                               [FIELD_RELATIVE_DATA] = LOCATION_RELATIVE_DATA};
+    struct origin *origin = arena_new(&probes->arena, struct origin);
+    *origin = (struct origin){probes, field};
+    return (struct argument){.name = field->name,
+                             .location = {.kind = kinds[field->storage], .offset = field->offset},
+                             .complete = complete,
+                             .origin = origin};
 }

@@ -130,6 +130,17 @@ static enum search_outcome find(struct probes *probes, const struct family *fami
     return find_functions(probes, family, search, &query);
 }
 
+/* The verifier refuses to load most pointers that are not to structs, but they can be copied. */
+static void avoid_direct_load(struct argument *argument, const struct btf_scope *scope, uint32_t id)
+{
+    const struct btf_type *type = btf_file_resolve(&scope->file, id);
+    if (btf_is_ptr(type) && !btf_is_composite(btf_file_resolve(&scope->file, type->type)))
+        argument->location = (struct location){.kind = LOCATION_MEMORY,
+                                               .base = CONTEXT_ADDRESS,
+                                               .index = NO_REGISTER,
+                                               .offset = argument->location.offset};
+}
+
 static const struct signature *describe(struct probes *probes, const struct target *target,
                                         struct failure *failure)
 {
@@ -145,8 +156,14 @@ static const struct signature *describe(struct probes *probes, const struct targ
     uint32_t words = parameters_describe(probes, scope, prototype, 0, signature);
     if (family_of(target) == &fexit_family && prototype->type)
         signature->result =
-            (struct argument){.type = btf_scope_convert(scope, prototype->type),
+            (struct argument){.name = "retval",
+                              .type = btf_scope_convert(scope, prototype->type),
                               .location = {.kind = LOCATION_WORD, .offset = words * WORD_SIZE}};
+    for (uint32_t i = 0; i < btf_vlen(prototype); i++) {
+        avoid_direct_load(&signature->numbered.items[i], scope, btf_params(prototype)[i].type);
+        avoid_direct_load(&signature->named.items[i], scope, btf_params(prototype)[i].type);
+    }
+    avoid_direct_load(&signature->result, scope, prototype->type);
     return signature;
 }
 

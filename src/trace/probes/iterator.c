@@ -10,6 +10,8 @@
 
 #define PIN_DIRECTORY "/sys/fs/bpf"
 
+static const struct family pinned_family;
+
 struct iterator {
     struct entity_match function;
     uint32_t context; /* the ID of its struct */
@@ -46,7 +48,8 @@ static void add_iterator(struct probes *probes, const struct family *family, str
         const char *pin = search->parts.items[2];
         iterator->pin = *pin == '/' ? pin : arena_format(&probes->arena, PIN_DIRECTORY "/%s", pin);
     }
-    search_add(probes, search, family, iterator, "%s", function->name);
+    search_add(probes, search, iterator->pin ? &pinned_family : family, iterator, "%s",
+               function->name);
 }
 
 static enum search_outcome find(struct probes *probes, const struct family *family,
@@ -148,5 +151,12 @@ const struct family iterator_family = {
     .describe = describe,
     .attach = attach,
     .start = start,
+    .list_arguments = list_arguments,
+};
+
+static const struct family pinned_family = {
+    .traits = {.name = "iter", .phase = PHASE_ITERATOR, .context = CONTEXT_DATA, .is_pinned = true},
+    .describe = describe,
+    .attach = attach,
     .list_arguments = list_arguments,
 };

@@ -9,6 +9,9 @@
 #include "trace/probes/kernel_types.h"
 #include "trace/probes/kprobe.h"
 
+#define MID_INSTRUCTION                                                                            \
+    "Possible attachment attempt in the middle of an instruction, try a different offset."
+
 static bool is_return(const struct target *target)
 {
     return family_of(target) == &kretprobe_family;
@@ -53,9 +56,7 @@ static bool attach_namesakes(struct probes *probes, const struct target *target,
 
 static const char *explain(struct probes *probes, const struct kprobe *kprobe, int error)
 {
-    if (error == EILSEQ)
-        return "Possible attachment attempt in the middle of an instruction, try a different "
-               "offset.";
+
     if (error == EADDRNOTAVAIL)
         return "Several functions have this name, so an offset needs an address from "
                "/proc/kallsyms: kprobe:ADDRESS";
@@ -85,6 +86,11 @@ static bool attach_one(struct probes *probes, const struct attach_job *job,
         (errno == EADDRNOTAVAIL && !kprobe->offset &&
          attach_namesakes(probes, target, program, &request)))
         return true;
+    if (errno == EILSEQ) {
+        failure_set(failure, MID_INSTRUCTION);
+        return attach_tolerate(job, target, failure) ||
+               fail(failure, MID_INSTRUCTION "\nThe probe is %s.", target->name);
+    }
     const char *explanation = explain(probes, kprobe, errno);
     if (!explanation)
         return attach_tolerate_errno(job, target, failure);

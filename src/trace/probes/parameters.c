@@ -27,9 +27,11 @@ uint32_t parameters_describe(struct probes *probes, struct btf_scope *scope,
         struct location location = {.kind = LOCATION_WORD, .offset = words * WORD_SIZE};
         arena_push(&probes->arena, &signature->numbered,
                    (struct argument){.type = type_integer(WORD_SIZE, false), .location = location});
-        arena_push(&probes->arena, &signature->named,
-                   (struct argument){name_of(probes, scope, parameter->name_off, i - skipped),
-                                     btf_scope_convert(scope, parameter->type), location});
+        arena_push(
+            &probes->arena, &signature->named,
+            (struct argument){.name = name_of(probes, scope, parameter->name_off, i - skipped),
+                              .type = btf_scope_convert(scope, parameter->type),
+                              .location = location});
         words += parameters_words(scope, parameter->type);
     }
     return words;

@@ -59,33 +59,31 @@ static struct system_calls *calls_of(struct probes *probes)
     return calls;
 }
 
-static const uint32_t *number_of(struct probes *probes, const char *event)
+bool system_calls_find(struct probes *probes, const char *event, struct system_call *call)
 {
-    const char *name = string_after(event, ENTER_PREFIX);
-    if (!name)
-        name = string_after(event, EXIT_PREFIX);
-    return name ? table_get(&calls_of(probes)->numbers, name) : NULL;
+    call->is_exit = string_after(event, EXIT_PREFIX);
+    const char *name = string_after(event, call->is_exit ? EXIT_PREFIX : ENTER_PREFIX);
+    const uint32_t *number = name ? table_get(&calls_of(probes)->numbers, name) : NULL;
+    call->number = number ? *number : 0;
+    return number != NULL;
 }
 
-bool system_calls_can_serve(struct probes *probes, const char *event)
-{
-    return number_of(probes, event) != NULL;
-}
+const struct location system_calls_number = {.kind = LOCATION_MEMORY,
+                                             .base = REGISTERS_ARGUMENT,
+                                             .index = NO_REGISTER,
+                                             .offset = ARCHITECTURE_SYSTEM_CALL_REGISTER};
 
 void system_calls_relocate(const char *event, struct argument *argument)
 {
     int64_t in_record = argument->location.offset;
-    if (in_record != RECORD_NUMBER && string_after(event, EXIT_PREFIX)) {
-        argument->location = (struct location){.kind = LOCATION_WORD, .offset = RESULT_ARGUMENT};
+    argument->location = system_calls_number;
+    if (in_record == RECORD_NUMBER)
         return;
-    }
-    argument->location = (struct location){
-        .kind = LOCATION_MEMORY,
-        .base = REGISTERS_ARGUMENT,
-        .index = NO_REGISTER,
-        .offset = in_record == RECORD_NUMBER ? ARCHITECTURE_SYSTEM_CALL_REGISTER
-                                             : architecture_system_call_argument_offset(
-                                                   (in_record - RECORD_ARGUMENTS) / WORD_SIZE)};
+    if (string_after(event, EXIT_PREFIX))
+        argument->location = (struct location){.kind = LOCATION_WORD, .offset = RESULT_ARGUMENT};
+    else
+        argument->location.offset =
+            architecture_system_call_argument_offset((in_record - RECORD_ARGUMENTS) / WORD_SIZE);
 }
 
 static int load_dispatcher(uint32_t status_offset, int programs)
@@ -143,8 +141,7 @@ bool system_calls_attach(struct probes *probes, const struct attach_job *job,
     vector_each (target, &job->targets) {
         const char *event = (*target)->details;
         int programs = dispatcher_for(probes, event);
-        if (programs < 0 ||
-            bpf_map_update_elem(programs, number_of(probes, event), &program, BPF_ANY) != 0)
+        if (programs < 0 || bpf_map_update_elem(programs, &(*target)->key, &program, BPF_ANY) != 0)
             return fail(failure, "cannot attach %s: %m", (*target)->name);
     }
     return true;

@@ -9,10 +9,18 @@
 /* For fewer, it is not worth slowing down the calls that are not traced. */
 enum { SYSTEM_CALLS_MANY = 32 };
 
-/* Whether this is an event of the syscalls category, as "category:name", whose number is known. */
-bool system_calls_can_serve(struct probes *probes, const char *event);
+struct system_call {
+    uint32_t number;
+    bool is_exit;
+};
+
+/* Where a program finds the call's number. */
+extern const struct location system_calls_number;
+
+/* False unless this "category:name" is the event of a system call whose number is known. */
+bool system_calls_find(struct probes *probes, const char *event, struct system_call *call);
 /* Moves the event's arguments from its record to where the raw tracepoint has them. */
 void system_calls_relocate(const char *event, struct argument *argument);
-/* For targets whose details are their events. */
+/* For targets whose details are their events, and whose keys are their numbers. */
 bool system_calls_attach(struct probes *probes, const struct attach_job *job,
                          struct failure *failure);

@@ -107,7 +107,11 @@ static bool attach(struct probes *probes, const struct attach_job *job, struct f
 }
 
 const struct family interval_family = {
-    .traits = {.name = "interval", .context = CONTEXT_SAMPLE, .is_timer = true, .has_cookie = true},
+    .traits = {.name = "interval",
+               .context = CONTEXT_SAMPLE,
+               .is_timer = true,
+               .follows_pid = true,
+               .has_cookie = true},
     .aliases = {"i"},
     .find = find,
     .attach = attach,

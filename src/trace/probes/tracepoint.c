@@ -10,7 +10,13 @@
 #include "trace/probes/kernel_files.h"
 #include "trace/probes/system_calls.h"
 
-static const struct family dispatched_family;
+/* See system_calls.h. Entries and exits are apart, as they have the same keys. */
+static const struct family dispatched_families[2];
+
+static bool is_dispatched(const struct family *family)
+{
+    return family != &tracepoint_family;
+}
 
 /* A target's details are its "category:name". */
 static bool read_event_file(struct probes *probes, const char *event, const char *file,
@@ -41,12 +47,12 @@ static void add_event(struct probes *probes, struct search *search, const char *
 {
     struct table *chosen = probes_state(probes, "tracepoints", sizeof *chosen, NULL);
     const struct family *family = table_get(chosen, event);
-    if (!family) {
-        bool is_dispatched = is_one_of_many && system_calls_can_serve(probes, event);
-        family = is_dispatched ? &dispatched_family : &tracepoint_family;
-        table_set(&probes->arena, chosen, event, (void *)family);
-    }
-    search_add(probes, search, family, (void *)event, "%s", event);
+    struct system_call call = {0};
+    bool can_dispatch = (family ? is_dispatched(family) : is_one_of_many) &&
+                        system_calls_find(probes, event, &call);
+    family = can_dispatch ? &dispatched_families[call.is_exit] : &tracepoint_family;
+    table_set(&probes->arena, chosen, event, (void *)family);
+    search_add(probes, search, family, (void *)event, "%s", event)->key = call.number;
 }
 
 static enum search_outcome find_matches(struct probes *probes, const struct family *family,
@@ -112,13 +118,17 @@ static const struct signature *describe(struct probes *probes, const struct targ
         return NULL;
     struct signature *signature = arena_new(&probes->arena, struct signature);
     signature->has_named = true;
+    if (is_dispatched(family_of(target)))
+        signature->why_no_context = "A wide wildcard of system calls has no records. Use args.";
     vector_each (field, &fields) {
         struct argument argument = event_field_argument(probes, field);
-        if (family_of(target) == &dispatched_family)
+        if (is_dispatched(family_of(target)))
             system_calls_relocate(event, &argument);
         arena_push(&probes->arena, &signature->named, argument);
         if (strstr(event, "syscalls:sys_exit") && string_equal(field->name, "ret"))
-            signature->result = argument;
+            signature->result = (struct argument){.name = "retval",
+                                                  .type = type_integer(WORD_SIZE, true),
+                                                  .location = argument.location};
     }
     return signature;
 }
@@ -169,9 +179,10 @@ const struct family tracepoint_family = {
     .list_arguments = list_arguments,
 };
 
-static const struct family dispatched_family = {
-    .traits = {.name = "tracepoint", .context = CONTEXT_DATA},
-    .describe = describe,
-    .attach = system_calls_attach,
-    .list_arguments = list_arguments,
-};
+#define DISPATCHED_FAMILY                                                                          \
+    {                                                                                              \
+        .traits = {.name = "tracepoint", .context = CONTEXT_DATA, .key = &system_calls_number},    \
+        .describe = describe, .attach = system_calls_attach, .list_arguments = list_arguments      \
+    }
+
+static const struct family dispatched_families[2] = {DISPATCHED_FAMILY, DISPATCHED_FAMILY};

@@ -269,7 +269,8 @@ static struct argument describe(const struct frame *frame, struct dwarf_scope *s
         place = nowhere;
     if (place.kind == OPERAND_CONSTANT)
         place.displacement = (int64_t)type_wrap(type, place.displacement);
-    return (struct argument){dwarf_diename(parameter), type, site_location(&place)};
+    return (struct argument){
+        .name = dwarf_diename(parameter), .type = type, .location = site_location(&place)};
 }
 
 void dwarf_describe_arguments(struct probes *probes, const struct site *site,
