@@ -129,12 +129,14 @@ def test_a_wildcard_of_return_probes_leaves_the_program_unharmed(guest):
 
 def test_what_is_missing_comes_with_a_hint(guest):
     stripped = build(then="strip probed")
+    split = build("gcc -gsplit-dwarf", then="rm *.dwo")
     for probe, words in [
             (f"uprobe:{PROBED}:midle {{}}", "Did you mean 'middle'"),
             (f"uprobe:{stripped}:middle {{}}", "is stripped"),
             ("uprobe:/no/such:main {}", "There is no file /no/such"),
             (f"usdt:{PROBED}:guardid {{}}", "Did you mean 'guarded'"),
             (f"uprobe:{PROBED}@probed.c:1 {{}}", "No statement"),
+            (f"uprobe:{split}:leaf {{ print(args.number); }}", ".dwo files"),
             (f"uprobe:{build(then='strip -g probed')}:leaf {{ print(args.number); }}", "no DWARF")]:
         assert words in refusal(guest, probe), probe
 

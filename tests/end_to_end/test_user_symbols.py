@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from user_support import (CALLS, PROBED, SOURCE, build, functions, line_of, lines, trace,
-                          trace_waiting)
+from user_support import (CALLS, PROBED, SOURCE, build, catch_up, functions, line_of, lines,
+                          trace, trace_waiting)
 
 PLUGIN = "void NAME(void *(*f)(void *)) { f(0); } void enter(void *(*f)(void *)) { NAME(f); }"
 
@@ -73,6 +73,25 @@ def test_a_tracer_in_a_pid_namespace_names_its_own_processes(guest):
     printed = guest.output(["unshare", "-pf", "--mount-proc", "sonde", "-q", "-e",
                             stack_at(PROBED, 4), "-c", "probed compiled"])
     assert stacks(lines(printed)) == {"leaf middle calls Script:compiled method": CALLS}
+
+
+def test_dropped_records_are_reported_and_a_live_process_is_read_again(guest):
+    flood = ("import mmap; m = [mmap.mmap(-1, 4096, prot=mmap.PROT_EXEC).close() "
+             "for _ in range(15000)]")
+    library = build("gcc -xc -O0 -shared -fPIC -DNAME=a", PLUGIN)
+    script = f"uretprobe:{PROBED}:nothing /!@seen++/ {{ print(ustack(4)); exit(); }}"
+    catch_up(guest)
+    printed = guest.output(f"""
+        exec 4< <(exec sonde -e '{script}' 2>&1)
+        tracer=$!
+        read -u 4 attached
+        kill -STOP $tracer
+        taskset 1 python3 -c '{flood}'
+        read ready < <(LD_PRELOAD={library} exec taskset 1 probed plugin {library} wait)
+        kill -CONT $tracer
+        cat <&4""")
+    assert functions(lines(printed)[:4]) == ["leaf", "middle", "calls", "a"]
+    assert "dropped a report" in printed
 
 
 def test_a_file_that_was_overwritten_since_gives_no_names(guest):

@@ -69,6 +69,7 @@ static struct debug_info *info_of(struct binary *binary)
         struct debug_unit *unit = arena_new(&binary->arena, struct debug_unit);
         unit->lines = root;
         unit->entries = kind == DW_UT_skeleton && split.addr ? split : root;
+        unit->is_missing = kind == DW_UT_skeleton && !split.addr;
         arena_push(&binary->arena, &info->units, unit);
         add_ranges(binary, &info->unit_ranges, unit, &root);
     }

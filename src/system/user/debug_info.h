@@ -16,6 +16,7 @@ typedef VECTOR(uint64_t) address_vector;
 struct debug_unit {
     Dwarf_Die lines;   /* has the line table */
     Dwarf_Die entries; /* the same, unless the DWARF is split */
+    bool is_missing;   /* it is split, and the other part was not found */
     bool has_functions;
     VECTOR(struct debug_range) functions;
 };

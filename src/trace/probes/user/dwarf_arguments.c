@@ -21,8 +21,14 @@ struct frame {
 
 static const struct operand nowhere = {.base = -1, .index = -1, .scale = 1};
 
-const char *dwarf_missing_hint(struct arena *arena, const struct binary *binary)
+const char *dwarf_missing_hint(struct arena *arena, struct binary *binary)
 {
+    vector_each (unit, debug_info_units(binary))
+        if ((*unit)->is_missing)
+            return arena_format(arena,
+                                "Part of the DWARF of %s is in .dwo files that were not found. A "
+                                ".dwp package in their place needs libdw 0.191.",
+                                binary->origin.path);
     return arena_format(arena,
                         "%s has no DWARF for this. Build it with -g, install its debug symbols, or "
                         "give their directory with --debuginfo.",

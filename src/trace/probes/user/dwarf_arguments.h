@@ -7,4 +7,4 @@
 void dwarf_describe_arguments(struct probes *probes, const struct site *site,
                               struct signature *signature);
 void dwarf_list_arguments(const struct site *site, struct text *out);
-const char *dwarf_missing_hint(struct arena *arena, const struct binary *binary);
+const char *dwarf_missing_hint(struct arena *arena, struct binary *binary);
