@@ -6,8 +6,9 @@ import sys
 
 from harness import Guest, Shell
 
-from .programs import format_for, generate
+from .programs import generate
 from .runner import batches, run_batch
+from .settings import setting_for
 from .shrink import shrink
 from .source import source
 
@@ -24,11 +25,11 @@ def parse_arguments():
 
 
 def report(shell, seeds, fault, shrinking):
-    form = format_for(seeds[0])
-    print(f"--- seed {' '.join(map(str, seeds))} ({form.name}): {fault.kind}", flush=True)
+    setting = setting_for(seeds[0])
+    print(f"--- seed {' '.join(map(str, seeds))} ({setting}): {fault.kind}", flush=True)
     if shrinking and len(seeds) == 1:
-        program, fault = shrink(shell, form, generate(seeds[0])[0], fault)
-        print(source(program), end="")
+        program, fault = shrink(shell, setting, generate(seeds[0])[0], fault)
+        print(source(program, setting.live), end="")
     print(fault.details[:1500].encode(errors="replace").decode(), flush=True)
 
 
@@ -36,7 +37,7 @@ def main():
     options = parse_arguments()
     if options.show:
         for seed in range(options.seed, options.seed + options.count):
-            print(source(generate(seed)[0]))
+            print(source(generate(seed)[0], setting_for(seed).live))
         return 0
     shell = Guest(options.kernel, "--fs", "none") if options.kernel else Shell()
     ran = failures = 0

@@ -7,6 +7,7 @@ from .tree import Undefined
 
 MOST_PASSES = 8
 SCALAR = (Integer, Boolean)
+TESTABLE = (*SCALAR, String)
 READABLE = ("count", "sum", "min", "max", "avg")
 
 
@@ -84,6 +85,7 @@ class Checker:
 
     def give_key(self, target):
         key = self.value(target.children[0]) if target.children else Tuple(())
+        require(key != Tuple(()) or not target.children, "an empty key")
         self.give(target.label + "[]", key)
 
     def literal(self, node, value):
@@ -159,11 +161,12 @@ class Checker:
         return new
 
     def check_choice(self, _, condition, *arms):
-        first = self.check(condition, SCALAR)
+        first = self.check(condition, TESTABLE)
         kinds = [self.value(arm) for arm in arms]
         if isinstance(kinds[0], Pointer):
-            require(len({self.declared.get(getattr(kind, "target", "")) or object()
-                         for kind in kinds}) == 1, "pointers to different types")
+            require(isinstance(kinds[-1], Pointer), "types of different kinds")
+            first, second = [self.declared.get(kind.target.label) for kind in kinds]
+            require(first and first == second, "pointers to different types")
             return kinds[0]
         return join(*kinds) if len(kinds) == 2 else join(first, *kinds)
 
@@ -173,12 +176,21 @@ class Checker:
         return stored(self.type_of(target.label))
 
     def check_address(self, _, target):
-        require(target.kind == "variable", "has no address")
+        whole = target
+        while whole.kind == "field":
+            whole, = whole.children
+        require(whole.kind in ("variable", "map") and not whole.children, "has no address")
         self.check(target)
-        return Pointer(target.label)
+        return Pointer(target)
 
     def check_target(self, _, pointer):
-        return stored(self.type_of(self.check(pointer, Pointer).target))
+        return self.check(pointer, Pointer).target.type
+
+    def check_text(self, _, text, size=None):
+        require(text.kind == "variable", "has no address")
+        if size:
+            self.check(size, Integer)
+        return self.check(text, String)
 
     def check_match(self, _, text):
         self.check(text, String)
@@ -272,9 +284,13 @@ class Checker:
         require(node.label == "return" or self.loops, "outside a loop")
 
     def check_if(self, _, condition, *branches):
-        self.check(condition, SCALAR)
+        self.check(condition, TESTABLE)
         for branch in branches:
             self.check(branch)
+        if len(branches) == 2:
+            first, second = [{node.children[0].label for node in branch.children
+                              if node.kind == "assign"} for branch in branches]
+            self.visible |= first & second
 
     def loop(self, body, counter=None, kind=None):
         outer = set(self.visible)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 from . import c_library
 from .checker import SCALAR, Checker
 from .maps import Map
-from .rules import (ARITHMETIC, COMPARISONS, ONE, SIGNED, UNARY, UNSIGNED, Array, Boolean,
-                    are_signed, convert, join, result_type, step_operator, stored, zero)
+from .rules import (ARITHMETIC, COMPARISONS, LONGEST_STRING, ONE, SIGNED, UNARY, UNSIGNED, Array,
+                    Boolean, are_signed, convert, join, result_type, step_operator, stored, zero)
 from .tree import Undefined, expand
 
-MOST_STEPS = 20000
+MOST_STEPS = 40000
 MOST_EVENTS = 600
 FUNCTIONS = {
     "strlen": len,
@@ -30,10 +30,10 @@ class Jump(Exception):
 
 
 class Evaluator:
-    def __init__(self, checker, form):
+    def __init__(self, checker, setting):
         self.type_of = checker.type_of
-        self.form = form
-        self.maps = {name: Map(name, checker.types[name + "[]"], kind)
+        self.form = setting.form
+        self.maps = {name: Map(name, checker.types[name + "[]"], kind, setting.map_capacity)
                      for name, kind in checker.types.items() if name[0] == "@" and name[-1] != "]"}
         self.variables = {}
         self.pending = []
@@ -123,10 +123,16 @@ class Evaluator:
         return old if node.label.startswith("{") else new
 
     def run_address(self, _, target):
-        return target.label
+        return target
 
     def run_target(self, _, pointer):
-        return self.variables[self.run(pointer)]
+        return self.run(self.run(pointer))
+
+    def run_text(self, _, text, size=None):
+        length = self.run(size) - 1 if size else None
+        if size and not 0 <= length < LONGEST_STRING:
+            raise Undefined("a size out of range")
+        return self.run(text)[:length]
 
     def run_match(self, node, text):
         return c_library.matches(node.label[1], self.run(text)) == (node.label[0] == "=~")
@@ -265,11 +271,11 @@ class Evaluator:
         self.pending = []
 
 
-def evaluate(program, form):
+def evaluate(program, setting):
     """Raises Undefined if the rules do not say what the program prints."""
     program = expand(program)
-    evaluator = Evaluator(Checker(program), form)
+    evaluator = Evaluator(Checker(program), setting)
     for probe in program.children:
         evaluator.run(probe)
-    return Outcome(evaluator.events, {name: form.map(table, False)
+    return Outcome(evaluator.events, {name: setting.form.map(table, False)
                                       for name, table in evaluator.maps.items()})

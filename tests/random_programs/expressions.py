@@ -15,6 +15,7 @@ from .tree import Macro, Node, binary, call, cast, number, variable
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64, 64)]
 ARRAYS = ["uint8[2]", "uint8[4]", "int8[8]", "uint8[8]", "int16[2]", "uint16[4]", "int32[2]"]
 OPERATORS = [*ARITHMETIC, "+", "-"]
+CHOICES = ["{} ? {} : {}"] * 3 + ["if ({}) {{ {} }} else {{ {} }}"]
 STEPS = ["{}++", "{}--", "++{}", "--{}"]
 
 
@@ -63,8 +64,9 @@ def is_literal(node):
 class Expressions:
     """A subclass provides statements()."""
 
-    def __init__(self, random, prefix):
+    def __init__(self, random, prefix, setting):
         self.random = random
+        self.setting = setting
         self.prefix = prefix
         self.context = Context()
         self.serial = 0
@@ -97,6 +99,8 @@ class Expressions:
 
     def shape(self, depth=2):
         kind = self.random.random()
+        if kind < 0.005 and depth < 2:
+            return Fields((), None)
         if kind < 0.2 and depth:
             shapes = tuple(self.shape(depth - 1) for _ in range(self.pick((1, 2, 2, 2, 3, 3))))
             return Fields(shapes, tuple("xyz"[:len(shapes)]) if self.chance(0.35) else None)
@@ -118,7 +122,7 @@ class Expressions:
                         "element": 3, "otherwise": 2, "swap": 1},
             "bool": {"comparison": 30, "equality": 12, "logical": 14, "negation": 5, "search": 9,
                      "query": 10},
-            "string": {"concatenation": 5, "literal": 10},
+            "string": {"concatenation": 5, "literal": 10, "text": 8, "otherwise": 1},
         }.get(shape, {"literal": 30})
         return self.one_of({"read": 14, "choice": 5, "value": 2, "macro": 1.5, "part": 0.5, **own},
                            shape, depth - 1)
@@ -128,6 +132,9 @@ class Expressions:
 
     def condition(self, depth):
         return self.expression("bool" if self.chance(0.8) else "integer", max(depth, 1))
+
+    def test(self, depth):
+        return self.expression("string", depth) if self.chance(0.04) else self.condition(depth)
 
     def bounded(self, depth, limit):
         """From 0 to limit - 1."""
@@ -202,11 +209,21 @@ class Expressions:
                           and shape in (None, name.shape)])
 
     def choice(self, shape, depth):
-        return Node("choice", None, self.condition(depth), self.expression(shape, depth),
+        return Node("choice", self.pick(CHOICES), self.test(depth), self.expression(shape, depth),
                     self.expression(shape, depth))
 
-    def otherwise(self, _, depth):
-        return Node("choice", None, self.integer(depth), self.integer(depth))
+    def otherwise(self, shape, depth):
+        return Node("choice", "{} ?: {}", self.expression(shape, depth),
+                    self.expression(shape, depth))
+
+    def text(self, _, depth):
+        """Read through an address, as from a traced program, and so of the greatest capacity."""
+        name = self.pick([name for name in self.context.variables
+                          if name.shape == "string" and name.text[0] == "$"])
+        size = self.pick((None, None, number(self.pick((1, 2, *literals.LENGTHS)))))
+        if self.chance(0.2):
+            size = binary("+", self.bounded(0, number(20)), number(1))
+        return name and Node("text", None, variable(name.text), *filter(None, [size]))
 
     def value(self, shape, depth):
         with self.scope(makes_maps=False):
@@ -318,6 +335,8 @@ class Expressions:
         if self.chance(0.5):
             return call("strcontains", text, other)
         length = number(self.pick((0, 1, 2, 3, *literals.LENGTHS, 1000)))
+        if self.chance(0.3):
+            length = self.bounded(depth, number(40))
         # Only whether the result is zero is defined.
         return cast("bool", call("strncmp", text, other, length))
 

@@ -3,12 +3,11 @@
 from .rules import Aggregation, Boolean, Integer, Tuple, divide, zero
 from .tree import Undefined
 
-MOST_ENTRIES = 100
-
 
 class Map:
-    def __init__(self, name, key_type, value_type):
+    def __init__(self, name, key_type, value_type, capacity):
         self.name = name
+        self.capacity = capacity
         self.key_type = key_type
         self.value_type = value_type
         self.keyed = key_type != Tuple(())
@@ -17,7 +16,7 @@ class Map:
 
     def put(self, key, value):
         self.entries[key] = value
-        if len(self.entries) > MOST_ENTRIES:
+        if len(self.entries) > self.capacity:
             raise Undefined("too many keys")
 
     def get(self, key):

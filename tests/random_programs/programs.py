@@ -4,15 +4,13 @@ from random import Random
 
 from . import literals
 from .evaluator import evaluate
-from .expressions import INTEGERS, Address, Name
-from .output import FORMATS
+from .expressions import CHOICES, INTEGERS, Address, Name
+from .settings import setting_for
 from .statements import DEEPEST_LOOP, Statements
 from .tree import Node, Undefined, assign, binary, block, cast, number, variable
 
-PLANS = {"small": 830, "medium": 140, "nested_loops": 12, "many_branches": 10, "many_variables": 4,
-         "many_strings": 3, "far_jumps": 0.5}
-# Programs with the same quotient share an output format, so that they can share a script.
-BATCH = 50
+PLANS = {"small": 560, "medium": 360, "large": 30, "nested_loops": 25, "many_branches": 12,
+         "many_variables": 6, "many_strings": 5, "far_jumps": 1, "crowded_map": 40}
 
 
 class Programs(Statements):
@@ -56,6 +54,23 @@ class Programs(Statements):
     def medium(self):
         return self.statements(self.random.randint(4, 10), self.random.randint(2, 3))
 
+    def large(self):
+        return self.statements(self.random.randint(12, 30), self.random.randint(2, 4))
+
+    def crowded_map(self):
+        """More keys than a map's first tier holds."""
+        if not self.setting.full_size_maps:
+            return None
+        name = Name(self.new_map_name(), "integer", key="integer",
+                    aggregation=self.pick((None, None, ("sum",), ("min",), ("avg",))))
+        counter = variable(self.fresh("$i"))
+        entry = Node("map", name.text, binary("-", number(4200), counter))
+        fill = (Node("aggregate", name.aggregation, entry, counter) if name.aggregation
+                else assign(entry, counter))
+        self.context.maps += [name] * 3
+        return [Node("range", None, counter, number(0), number(4200), block([fill])),
+                *self.medium()]
+
     def nested_loops(self):
         def body(depth, *names, **changes):
             with self.scope(**changes):
@@ -95,7 +110,7 @@ class Programs(Statements):
         nodes = []
         for _ in range(self.random.randint(12, 40)):
             text = Node("string", literals.string(self.random, long=True))
-            value = Node("choice", None, self.comparison("bool", 0), text,
+            value = Node("choice", CHOICES[0], self.comparison("bool", 0), text,
                          self.expression("string", 0))
             nodes.append(assign(self.declare("string"), value))
         return nodes + self.medium()
@@ -117,16 +132,12 @@ class Programs(Statements):
         return nodes + self.range_loop(0, body)
 
 
-def format_for(seed):
-    return FORMATS["json" if seed // BATCH % 3 == 2 else "text"]
-
-
 def generate(seed):
     """The seed's program and its outcome. Tries until it has one whose outcome is defined."""
-    random = Random(seed)
+    random, setting = Random(seed), setting_for(seed)
     while True:
-        program = Programs(random, f"p{seed}").program()
+        program = Programs(random, f"p{seed}", setting).program()
         try:
-            return program, evaluate(program, format_for(seed))
+            return program, evaluate(program, setting)
         except Undefined:
             pass

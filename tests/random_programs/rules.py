@@ -55,7 +55,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Pointer:
-    target: str  # a variable of the type that is pointed to
+    target: object  # the node whose address was taken, or one of the same type
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,10 @@ import difflib
 import re
 from typing import NamedTuple
 
-from .programs import BATCH, format_for, generate
+from .programs import generate
+from .settings import BATCH, setting_for
 from .source import source
 
-# The default would have the kernel clear megabytes for each map.
-CONFIGURATION = "config = { max_map_keys = 512 }\n"
-ENDING = "begin { exit(); }\n"
 TIMEOUT_SECONDS = 300
 
 
@@ -18,10 +16,14 @@ class Fault(NamedTuple):
     details: str
 
 
-def find_fault(shell, form, cases):
+def find_fault(shell, setting, cases):
     """Runs (program, outcome) pairs as one script, and returns a Fault or None."""
-    script = CONFIGURATION + "".join(source(program) for program, _ in cases) + ENDING
-    result = shell.run(["sonde", "-q", "-f", form.name, "-"], stdin=script, timeout=TIMEOUT_SECONDS)
+    form = setting.form
+    script = "".join([f"config = {{ max_map_keys = {setting.map_capacity} }}\n",
+                      *(source(program, setting.live) for program, _ in cases),
+                      "" if setting.live else "begin { exit(); }\n"])
+    command = ["sonde", "-q", "-f", form.name, *["-c", "true"] * setting.live, "-"]
+    result = shell.run(command, stdin=script, timeout=TIMEOUT_SECONDS)
     if result.status != 0:
         complaint = re.search(r"(?i)error: (.*)", result.stderr)
         words = re.sub(r"[$@]\w+|\d+|'.*'", "", complaint[1])[:40] if complaint else ""
@@ -37,15 +39,15 @@ def find_fault(shell, form, cases):
     return Fault("wrong output", "\n".join(difference))
 
 
-def failing(shell, form, cases):
+def failing(shell, setting, cases):
     """Yields (seeds, fault) for the smallest groups of {seed: case} that fail."""
-    fault = find_fault(shell, form, list(cases.values()))
+    fault = find_fault(shell, setting, list(cases.values()))
     if not fault:
         return
     seeds, explained = list(cases), False
     if len(seeds) > 1:
         for half in (seeds[:len(seeds) // 2], seeds[len(seeds) // 2:]):
-            for found in failing(shell, form, {seed: cases[seed] for seed in half}):
+            for found in failing(shell, setting, {seed: cases[seed] for seed in half}):
                 explained = True
                 yield found
     if not explained:
@@ -58,4 +60,7 @@ def batches(first, count):
 
 
 def run_batch(shell, seeds):
-    return failing(shell, format_for(seeds[0]), {seed: generate(seed) for seed in seeds})
+    setting = setting_for(seeds[0])
+    for start in range(0, len(seeds), setting.programs_per_script):
+        group = seeds[start:start + setting.programs_per_script]
+        yield from failing(shell, setting, {seed: generate(seed) for seed in group})

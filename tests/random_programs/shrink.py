@@ -6,11 +6,11 @@ from .tree import Node, Undefined, expand, number
 
 LISTS = ("program", "block", "value", "printf")
 EXPRESSIONS = {"variable", "map", "unary", "binary", "logical", "cast", "choice", "step", "target",
-               "match", "field", "index", "call", "query", "value", "macro"}
+               "match", "field", "index", "call", "query", "value", "macro", "text"}
 SIMPLEST = (number(1), Node("boolean", True), Node("boolean", False), Node("string", b"a"))
 # The children that are names rather than values.
 NAMES = {"assign": 1, "aggregate": 1, "let": 1, "step": 1, "query": 1, "request": 3, "range": 1,
-         "each": 2, "address": 1}
+         "each": 2, "address": 1, "text": 1}
 
 
 def without_some(node):
@@ -42,12 +42,12 @@ def simpler(node, is_value):
                     if child.kind != "call" or child.label != "strncmp")
 
 
-def shrink(shell, form, program, fault):
+def shrink(shell, setting, program, fault):
     """Returns the smaller program and its fault."""
     def fails(candidate):
         nonlocal fault
         try:
-            found = find_fault(shell, form, [(candidate, evaluate(candidate, form))])
+            found = find_fault(shell, setting, [(candidate, evaluate(candidate, setting))])
         except Undefined:
             return False
         if found and found.kind == fault.kind:

@@ -7,6 +7,7 @@ PRECEDENCE = {operator: level for level, row in enumerate(LEVELS) for operator i
 NEED_PARENTHESES = {"binary", "logical", "unary", "cast", "choice", "step", "address", "target",
                     "match", "value"}
 COMPOUND = {"if", "range", "each", "while", "unroll"}
+LIVE_PROBE = "tracepoint:sched:sched_process_exit"
 ESCAPES = {ord("\n"): "\\n", ord("\t"): "\\t", ord('"'): '\\"', ord("\\"): "\\\\"}
 
 
@@ -19,7 +20,8 @@ def indent(lines):
 
 
 class Writer:
-    def __init__(self):
+    def __init__(self, live):
+        self.live = live
         self.macros = {}
 
     def write(self, node):
@@ -75,9 +77,11 @@ class Writer:
     def write_cast(self, name, operand):
         return f"({name}){self.operand(operand)}"
 
-    def write_choice(self, _, *parts):
-        pattern = "{} ? {} : {}" if len(parts) == 3 else "{} ?: {}"
+    def write_choice(self, pattern, *parts):
         return pattern.format(*map(self.operand, parts))
+
+    def write_text(self, _, *arguments):
+        return f"str((int8 *)&{self.listed(arguments)})"
 
     def write_step(self, pattern, target):
         return pattern.format(self.write(target))
@@ -162,11 +166,12 @@ class Writer:
         return f"unroll({times}) {self.write(body)}"
 
     def write_probe(self, _, body, predicate=None):
-        guard = f"/{self.operand(predicate)}/ " if predicate else ""
-        return f"begin {guard}{self.write(body)}"
+        tests = ["pid == cpid"] * self.live + ([self.operand(predicate)] if predicate else [])
+        guard = f"/{' && '.join(tests)}/ " if tests else ""
+        return f"{LIVE_PROBE if self.live else 'begin'} {guard}{self.write(body)}"
 
 
-def source(program):
-    writer = Writer()
+def source(program, live):
+    writer = Writer(live)
     probes = [writer.write(probe) for probe in program.children]
     return "\n".join([*writer.macros.values(), *probes]) + "\n"

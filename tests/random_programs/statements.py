@@ -2,7 +2,8 @@
 
 from . import literals
 from .checker import READABLE
-from .expressions import INTEGERS, OPERATORS, Address, Expressions, Fields, Name, is_literal
+from .expressions import (CHOICES, INTEGERS, OPERATORS, Address, Expressions, Fields, Name,
+                          is_literal)
 from .tree import Node, assign, binary, block, cast, number, variable
 
 DEEPEST_LOOP = 5
@@ -10,7 +11,7 @@ MOST_MAPS = 30
 SIMPLE = {"declaration": 14, "assignment": 12, "compound": 10, "new_map": 5, "aggregation": 7,
           "printing": 9, "printf": 4, "effect": 6, "pointer": 2, "request": 1.5, "total": 25}
 NESTED = {"branch": 11, "jump": 4, "range_loop": 4, "map_loop": 8, "while_loop": 2, "unrolled": 1,
-          "late_declaration": 2}
+          "late_declaration": 2, "declaration_in_branches": 1, "pruning": 1.5, "copying": 1.5}
 
 
 def read_only(names):
@@ -64,6 +65,12 @@ class Statements(Expressions):
         return [Node("let", None, target),
                 Node("if", None, condition, block([assign(target, value)]))]
 
+    def declaration_in_branches(self, depth):
+        shape, condition = self.shape(), self.condition(depth - 1)
+        values = [self.expression(shape, depth - 1) for _ in range(2)]
+        target = self.declare(shape)
+        return [Node("if", None, condition, *[block([assign(target, value)]) for value in values])]
+
     def assignment(self, depth):
         name = self.writable()
         return name and [assign(self.place(name, self.depth(depth - 1)),
@@ -75,7 +82,7 @@ class Statements(Expressions):
                               self.integer(self.depth(depth)))]
 
     def may_make_map(self):
-        return self.context.makes_maps and self.maps_made < MOST_MAPS
+        return self.context.makes_maps and self.maps_made < (8 if self.setting.live else MOST_MAPS)
 
     def new_map(self, depth):
         if not self.may_make_map():
@@ -144,22 +151,28 @@ class Statements(Expressions):
         return [node if node.kind == "step" else Node("discard", None, node)]
 
     def pointer(self, depth):
-        names = [name for name in self.context.variables
-                 if name.text[0] == "$" and name.writable]
-        name = self.pick(names)
+        names = [name for name in self.context.variables if name.text[0] == "$"]
+        words = [name for name in self.context.maps
+                 if name.shape == "integer" and not name.key and not name.aggregation]
+        name = self.pick(words if self.chance(0.15) else names)
         if not name:
             return None
-        value = Node("address", None, variable(name.text))
+        place, shape = self.place(name, 0), name.shape
+        while isinstance(shape, Fields) and shape.shapes and self.chance(0.5):
+            index = self.random.randrange(len(shape.shapes))
+            place = Node("field", shape.names[index] if shape.names else index, place)
+            shape = shape.shapes[index]
+        value = Node("address", None, place)
         other = self.pick([other for other in names
                            if other != name and name.declared and other.declared == name.declared])
         if other:
-            value = Node("choice", None, self.condition(depth - 1), value,
+            value = Node("choice", CHOICES[0], self.condition(depth - 1), value,
                          Node("address", None, variable(other.text)))
-        return [assign(self.declare(Address(name.shape), writable=False), value)]
+        return [assign(self.declare(Address(shape), writable=False), value)]
 
     def request(self, _):
         name = self.pick(self.context.maps)
-        if not name or not self.context.ordered:
+        if not name or not self.context.ordered or self.setting.live:
             return None
         function = self.pick(("print", "print", "clear", "zero"))
         counts = name.shape == "integer" and (name.aggregation or ("sum",))[0] in ("count", "sum")
@@ -173,7 +186,7 @@ class Statements(Expressions):
         return [Node("request", function, Node("map", name.text), *map(number, settings))]
 
     def branch(self, depth):
-        condition = self.condition(self.depth(depth))
+        condition = self.test(self.depth(depth))
         branches = [self.body(depth) for _ in range(self.random.randint(1, 2))]
         return [Node("if", None, condition, *branches)]
 
@@ -181,6 +194,8 @@ class Statements(Expressions):
         word = self.pick(self.context.jumps)
         if not word or word == "return" and self.chance(0.7):
             return None
+        if self.chance(0.05):
+            return [Node("jump", word)]
         condition = self.condition(self.depth(depth))
         with self.scope():
             before = self.statements(self.random.randint(0, 1), 0)
@@ -197,6 +212,8 @@ class Statements(Expressions):
             start, end = [number(self.random.randint(*span)) if self.chance(0.6)
                           else binary(self.pick("%&"), self.integer(1), number(limit))
                           for span, limit in (((-1, 1), 2), ((1, 4), 5))]
+            if self.chance(0.15) and (base := self.read("integer", -1)):
+                start, end = base, binary("+", base, number(3))
         counter = Name(self.fresh("$i"), "integer", writable=False)
         return [Node("range", None, variable(counter.text), start, end,
                      (body or self.body)(depth, counter, **self.inside_loop()))]
@@ -219,28 +236,59 @@ class Statements(Expressions):
         jumps = tuple(word for word in self.context.jumps if word == "return")
         return [Node("unroll", self.random.randint(1, 3), self.body(min(depth, 2), jumps=jumps))]
 
-    def map_loop(self, depth):
-        """The body changes nothing outside itself but totals, which it does not read."""
+    def iterable(self):
+        """A map, and the variable of a loop over it."""
         table = self.pick([name for name in self.context.maps if name.key
                            and (not name.aggregation or name.aggregation[0] in READABLE)])
         if not table or self.context.loops >= DEEPEST_LOOP:
+            return None, None
+        return table, Name(self.fresh("$e"), Fields((table.key, table.shape), None), writable=False)
+
+    def unordered(self, entry, **changes):
+        """A scope that can change nothing outside itself but totals, which it does not read."""
+        return self.scope(**{
+            "variables": read_only(self.context.variables) + [entry] * 3,
+            "maps": read_only(self.context.maps), "jumps": ("continue",), "ordered": False,
+            "loops": self.context.loops + 1, "makes_maps": False, **changes})
+
+    def each(self, table, entry, body):
+        return Node("each", None, variable(entry.text), Node("map", table.text), block(body))
+
+    def pruning(self, depth):
+        table, entry = self.iterable()
+        if not table or not table.writable:
             return None
-        entry = Name(self.fresh("$e"), Fields((table.key, table.shape), None), writable=False)
+        with self.unordered(entry, maps=[]):
+            condition = self.condition(depth - 1)
+        deletion = Node("query", "delete", Node("map", table.text),
+                        Node("field", 0, variable(entry.text)))
+        return [self.each(table, entry, [Node("if", None, condition, block([deletion]))])]
+
+    def copying(self, depth):
+        table, entry = self.iterable()
+        if not table or not self.may_make_map():
+            return None
+        copy = Name(self.new_map_name(), self.known_shape(), key=table.key)
+        with self.unordered(entry):
+            value = self.expression(copy.shape, depth)
+        self.context.maps.append(copy)
+        target = Node("map", copy.text, Node("field", 0, variable(entry.text)))
+        return [self.each(table, entry, [assign(target, value)])]
+
+    def map_loop(self, depth):
+        table, entry = self.iterable()
+        if not table:
+            return None
         total = Name(self.fresh("$t"), "integer")
         totals = [total, self.new_aggregation()] if self.may_make_map() else [total]
-        with self.scope(variables=read_only(self.context.variables),
-                        maps=read_only(self.context.maps),
-                        jumps=("continue",), loops=self.context.loops + 1, ordered=False,
-                        makes_maps=False, totals=(*self.context.totals, *totals)):
-            self.context.variables += [entry] * 3
+        with self.unordered(entry, totals=(*self.context.totals, *totals)):
             body = self.statements(self.random.randint(1, 3), depth - 1) + self.total(depth)
         if self.chance(0.15):
             counter = variable(total.text)
             body = [Node("if", None, binary(">=", Node("step", "++{}", counter), number(2)),
                          block([Node("jump", self.pick(("break", *self.inside_loop()["jumps"])))]))]
         self.context.variables.append(total)
-        return [assign(variable(total.text), cast("int64", number(0))),
-                Node("each", None, variable(entry.text), Node("map", table.text), block(body))]
+        return [assign(variable(total.text), cast("int64", number(0))), self.each(table, entry, body)]
 
     def total(self, depth):
         name = self.pick(self.context.totals)
