@@ -254,8 +254,9 @@ class Checker:
 
     def require_room(self, target, value):
         declared = self.declared.get(target.label)
-        if declared and value.constant is not None:
-            require(declared.wrap(value.constant) == value.constant, "a literal out of range")
+        if declared and may_be_literal(value):
+            require(value.constant is not None and declared.wrap(value.constant) == value.constant,
+                    "a literal out of range")
 
     def check_aggregate(self, node, target, value=None):
         integer = stored(self.check(value, Integer)) if value else UNSIGNED

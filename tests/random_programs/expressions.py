@@ -54,8 +54,10 @@ class Context:
 
 def is_literal(node):
     """Or may be one, once macros are expanded."""
-    if node.kind in ("unary", "binary", "choice"):
-        return all(map(is_literal, node.children[node.kind == "choice":]))
+    if node.kind in ("unary", "binary"):
+        return all(map(is_literal, node.children))
+    if node.kind in ("choice", "field", "tuple"):
+        return any(map(is_literal, node.children))
     if node.kind in ("value", "macro"):
         return is_literal(node.children[-1 if node.kind == "value" else 0])
     return node.kind in ("number", "parameter")
