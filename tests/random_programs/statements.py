@@ -288,7 +288,8 @@ class Statements(Expressions):
             body = [Node("if", None, binary(">=", Node("step", "++{}", counter), number(2)),
                          block([Node("jump", self.pick(("break", *self.inside_loop()["jumps"])))]))]
         self.context.variables.append(total)
-        return [assign(variable(total.text), cast("int64", number(0))), self.each(table, entry, body)]
+        return [assign(variable(total.text), cast("int64", number(0))),
+                self.each(table, entry, body)]
 
     def total(self, depth):
         name = self.pick(self.context.totals)
