@@ -12,7 +12,7 @@ enum {
     LIMIT_FUNCTIONS = 256,       /* in a program; the kernel's */
     LIMIT_MAPS = 64,             /* used by a program; the kernel's */
     LIMIT_ITERATIONS = 1 << 23,  /* of a loop; the kernel's */
-    LIMIT_INSTRUCTIONS = 300000, /* in a program */
+    LIMIT_INSTRUCTIONS = 400000, /* in a program */
     LIMIT_TOTAL_INSTRUCTIONS = 2000000,
     LIMIT_VALUE_BYTES = 1 << 20,
     LIMIT_FRAME_BYTES = 2 << 20,
