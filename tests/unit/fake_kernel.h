@@ -124,7 +124,8 @@ static inline void fake_argument(argument_vector *arguments, const char *name,
 {
     arena_push(
         &fake.arena, arguments,
-        {name, type, {kind, offset, 40, kind == LOCATION_MEMORY ? 48 : NO_REGISTER, 4, 0, 0}});
+        {name, type,
+         .location = {kind, offset, 40, kind == LOCATION_MEMORY ? 48 : NO_REGISTER, 4, 0, 0}});
 }
 
 /* The two tracepoints differ in the width of `bytes`, so a wildcard needs two programs. */
@@ -164,7 +165,8 @@ static inline const struct signature *fake_describe(void *self, const struct tar
         fake_argument(&signature->numbered, NULL, word, LOCATION_MEMORY, -8);
     }
     if (string_equal(family, "fexit") || string_equal(family, "kretprobe"))
-        signature->result = (struct argument){"retval", word, {LOCATION_WORD, .offset = 16}};
+        signature->result =
+            (struct argument){"retval", word, .location = {LOCATION_WORD, .offset = 16}};
     if (string_equal(family, "iter"))
         signature->context = c_find_type(fake.types, TAG_STRUCT, "file");
     signature->has_named = signature->named.count;
