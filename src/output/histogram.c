@@ -98,10 +98,8 @@ void histogram_write_text(struct text *out, const struct histogram_scale *scale,
 
 static void write_bound(struct json *json, const char *key, edge value)
 {
-    if (value < 0)
-        json_field_signed(json, key, (int64_t)value);
-    else
-        json_field_unsigned(json, key, (uint64_t)value);
+    json_key(json, key);
+    json_exact(json, (uint64_t)value, value < 0);
 }
 
 void histogram_write_json(struct json *json, const struct histogram_scale *scale,

@@ -1,5 +1,6 @@
 #include "output/json.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "base/escape.h"
@@ -108,6 +109,18 @@ void json_signed(struct json *json, int64_t value)
 {
     begin_value(json);
     text_append_signed(json->out, value);
+}
+
+void json_exact(struct json *json, uint64_t value, bool is_signed)
+{
+    bool is_negative = is_signed && (int64_t)value < 0;
+    uint64_t magnitude = is_negative ? -value : value;
+    bool is_rounded = magnitude && magnitude >> __builtin_ctzll(magnitude) >> DBL_MANT_DIG;
+    begin_value(json);
+    text_repeat(json->out, '"', is_rounded);
+    text_repeat(json->out, '-', is_negative);
+    text_append_unsigned(json->out, magnitude);
+    text_repeat(json->out, '"', is_rounded);
 }
 
 void json_bool(struct json *json, bool value)

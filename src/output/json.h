@@ -20,6 +20,8 @@ void json_string(struct json *json, const char *string);
 void json_string_bytes(struct json *json, const char *bytes, size_t size);
 void json_unsigned(struct json *json, uint64_t value);
 void json_signed(struct json *json, int64_t value);
+/* A number; or its digits as a string if a double, which many parsers use, would round it. */
+void json_exact(struct json *json, uint64_t value, bool is_signed);
 void json_bool(struct json *json, bool value);
 void json_null(struct json *json);
 

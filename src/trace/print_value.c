@@ -271,10 +271,8 @@ void print_json_value(struct printer *printer, struct json *json, const struct t
 {
     if (type->kind == TYPE_BOOL) {
         json_bool(json, value_read_integer(type, bytes));
-    } else if (type_is_scalar(type) && type->is_signed) {
-        json_signed(json, (int64_t)value_read_integer(type, bytes));
     } else if (type_is_scalar(type)) {
-        json_unsigned(json, value_read_integer(type, bytes));
+        json_exact(json, value_read_integer(type, bytes), type->is_signed);
     } else if (type->kind == TYPE_FLOAT || type->kind == TYPE_VOID) {
         json_null(json);
     } else if (type->kind == TYPE_ARRAY || type->kind == TYPE_TUPLE || type->kind == TYPE_BUFFER) {

@@ -95,6 +95,15 @@ class Text:
         return output.split("\n")
 
 
+def exact(item):
+    """A number that a double would round is written as a string."""
+    if isinstance(item, dict):
+        return {key: exact(value) for key, value in item.items()}
+    if isinstance(item, list):
+        return list(map(exact, item))
+    return str(item) if isinstance(item, int) and float(item) != item else item
+
+
 class Json:
     name = "json"
     before_maps = []
@@ -131,7 +140,7 @@ class Json:
         return self.data(scaled(table, key, divisor), table.value_type)
 
     def lines(self, items):
-        return list(map(json.dumps, items))
+        return [json.dumps(exact(item)) for item in items]
 
     def parse(self, output):
         try:
