@@ -37,7 +37,7 @@ static void look_up(const char *name)
         c_find_type(machine.definitions, tag, name);
     }
     c_find_enumerator(machine.definitions, name, &(uint64_t){0});
-    c_find_constant(machine.definitions, name, &(int64_t){0});
+    c_find_constant(machine.definitions, name, &(uint64_t){0});
 }
 
 static void look_up_all(const struct c_definitions *unit)

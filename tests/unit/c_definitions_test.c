@@ -51,10 +51,10 @@ static struct field field_of(const struct type *type, const char *name)
 
 static int64_t constant(const char *name)
 {
-    int64_t value;
+    uint64_t value;
     if (!c_find_constant(machine.definitions, name, &value))
         fail_msg("%s is unknown\n", name);
-    return value;
+    return (int64_t)value;
 }
 
 static void a_definition_ends_where_the_script_begins(void **state)
@@ -269,7 +269,7 @@ static void libc_supplies_what_the_kernel_lacks(void **state)
     assert_int_equal(c_find_user_type(machine.definitions, TAG_STRUCT, "tm")->size, 4);
     assert_int_equal(find_struct("timespec")->size, 16);
     assert_int_equal(constant("RARE"), 16);
-    assert_false(c_find_constant(machine.definitions, "year", &(int64_t){0}));
+    assert_null(c_find_constant(machine.definitions, "year", &(uint64_t){0}));
 
     install_libc();
     run("#include <time.h>\nstruct a { dev_t d }");
@@ -303,8 +303,8 @@ static void constants_are_those_that_probes_see(void **state)
     assert_int_equal(constant("TASK_IDLE"), 0x402);
     assert_int_equal(constant("REQ_SYNC"), 1 << 11);
     assert_int_equal(constant("__GFP_ZERO"), 1 << 11);
-    assert_false(c_find_constant(machine.definitions, "REQ_NONESUCH", &(int64_t){0}));
-    assert_false(c_find_constant(machine.definitions, "HZ", &(int64_t){0}));
+    assert_null(c_find_constant(machine.definitions, "REQ_NONESUCH", &(uint64_t){0}));
+    assert_null(c_find_constant(machine.definitions, "HZ", &(uint64_t){0}));
     assert_string_equal(c_syscall_name(0), "read");
     assert_string_equal(c_syscall_name(426), "io_uring_enter");
     assert_string_equal(c_syscall_name(451), "cachestat");

@@ -175,8 +175,8 @@ static bool find_flag(struct c_definitions *unit, const char *name, uint64_t *va
     return false;
 }
 
-const struct type *c_find_typed_constant(struct c_definitions *definitions, const char *name,
-                                         uint64_t *value)
+const struct type *c_find_constant(struct c_definitions *definitions, const char *name,
+                                   uint64_t *value)
 {
     const struct type *type = c_table_constant(name, value);
     if (type)
@@ -188,9 +188,4 @@ const struct type *c_find_typed_constant(struct c_definitions *definitions, cons
         return NULL;
     *value = found.bits;
     return found.type;
-}
-
-bool c_find_constant(struct c_definitions *definitions, const char *name, int64_t *value)
-{
-    return c_find_typed_constant(definitions, name, (uint64_t *)value);
 }

@@ -48,9 +48,8 @@ const struct type *c_find_enumerator(struct c_definitions *definitions, const ch
 const struct type *c_basic_type(const char *name);
 /*
  * The last resort for a name: constants of the system's headers, and kernel flags that derive from
- * an enum, as REQ_SYNC does from __REQ_SYNC.
+ * an enum, as REQ_SYNC does from __REQ_SYNC. Returns the type that C gives it, which tells
+ * UINT64_MAX from -1, or NULL if there is no such name.
  */
-bool c_find_constant(struct c_definitions *definitions, const char *name, int64_t *value);
-/* The same with the type that C gives it, which tells UINT64_MAX from -1. NULL if there is none. */
-const struct type *c_find_typed_constant(struct c_definitions *definitions, const char *name,
-                                         uint64_t *value);
+const struct type *c_find_constant(struct c_definitions *definitions, const char *name,
+                                   uint64_t *value);

@@ -93,7 +93,7 @@ bool c_resolve_constant(struct c_definitions *unit, const char *name, struct c_v
     if (type)
         *value = c_value_of(bits, type->is_signed);
     else
-        value->type = c_find_typed_constant(unit, name, &value->bits);
+        value->type = c_find_constant(unit, name, &value->bits);
     return value->type;
 }
 

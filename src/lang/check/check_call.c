@@ -308,7 +308,7 @@ static struct node *check_c_constant(struct checker *checker, const struct synta
         wide->size = WORD_SIZE;
         return node_constant(checker, span, wide, value);
     }
-    type = c_find_typed_constant(checker->definitions, syntax->name, &value);
+    type = c_find_constant(checker->definitions, syntax->name, &value);
     return type ? node_literal(checker, span, value, type->is_signed && (int64_t)value < 0) : NULL;
 }
 
