@@ -29,6 +29,11 @@ CASES = {
 }
 
 
+def test_a_predicate_whose_type_takes_two_passes(guest):
+    script = "begin /({ if (pid) { $v = 1; } else { $v = 0; } $v })/ { print(7); exit(); }"
+    assert guest.output(["sonde", "-q", "-e", script]).strip() == "7"
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_case(guest, name):
     body, expected = CASES[name]

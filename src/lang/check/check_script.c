@@ -105,8 +105,11 @@ static bool can_share(struct checker *checker, const struct variant *variant,
 static struct node *check_predicate(struct checker *checker, const struct syntax *predicate)
 {
     struct node *node = check_guarded(checker, predicate, true);
-    if (!node || type_is_scalar(node->type) || node->type->kind == TYPE_STRING)
-        return node ? require_condition(checker, node) : NULL;
+    if (node && (type_is_scalar(node->type) || node->type->kind == TYPE_STRING))
+        return require_condition(checker, node);
+    /* A block lacks its value while a statement in it fails, which another pass may mend. */
+    if (checker->has_failed)
+        return NULL;
     check_fatal(checker, node->span, "Invalid type for predicate: %s",
                 checker_type_name(checker, node->type));
 }
