@@ -80,6 +80,8 @@ class Checker:
             self.give_key(target)
         else:
             require(target.kind == "variable", "cannot be assigned to")
+            require(target.label in self.visible or target.label not in self.given,
+                    "two variables of one name")
             self.visible.add(target.label)
         self.give(target.label, kind)
 
@@ -286,12 +288,12 @@ class Checker:
 
     def check_if(self, _, condition, *branches):
         self.check(condition, TESTABLE)
-        for branch in branches:
-            self.check(branch)
-        if len(branches) == 2:
-            first, second = [{node.children[0].label for node in branch.children
-                              if node.kind == "assign"} for branch in branches]
-            self.visible |= first & second
+        assigned = [{node.children[0].label for node in branch.children if node.kind == "assign"}
+                    for branch in branches]
+        self.check(branches[0])
+        for otherwise in branches[1:]:
+            self.visible |= assigned[0] & assigned[1]
+            self.check(otherwise)
 
     def loop(self, body, counter=None, kind=None):
         outer = set(self.visible)

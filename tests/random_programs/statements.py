@@ -68,7 +68,8 @@ class Statements(Expressions):
     def declaration_in_branches(self, depth):
         shape, condition = self.shape(), self.condition(depth - 1)
         values = [self.expression(shape, depth - 1) for _ in range(2)]
-        target = self.declare(shape)
+        # The language does not say in which order a record's fields would then be.
+        target = self.declare(shape, writable=not isinstance(shape, Fields))
         return [Node("if", None, condition, *[block([assign(target, value)]) for value in values])]
 
     def assignment(self, depth):
