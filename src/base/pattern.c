@@ -10,5 +10,6 @@ bool pattern_has_wildcard(const char *pattern)
 
 bool pattern_matches(const char *pattern, const char *name)
 {
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_NOESCAPE) == 0;
+    return strcmp(pattern, "*") == 0 || strcmp(pattern, name) == 0 ||
+           fnmatch(pattern, name, FNM_NOESCAPE) == 0;
 }

@@ -144,6 +144,7 @@ struct unit {
     target_vector targets;
     struct code code;
     bool needs_typed_arguments; /* it hands one to a helper that checks its type */
+    bool looks_at_task;         /* at the task that it runs in, or at its registers */
 };
 
 struct program {

@@ -51,8 +51,9 @@ static bool prepare_unit(struct session *session, size_t index, struct failure *
     const struct unit *unit = &session->program->units.items[index];
     enum phase phase = unit_phase(unit);
     if (phase == PHASE_LIVE || phase == PHASE_ITERATOR) {
-        struct attach_job job = {unit->targets, &(struct attachment){session, unit},
-                                 load_for_attaching, tolerate, unit->needs_typed_arguments};
+        struct attach_job job = {
+            unit->targets, &(struct attachment){session, unit}, load_for_attaching,
+            tolerate,      unit->needs_typed_arguments,         unit->looks_at_task};
         return probes_attach(session->probes, &job, failure);
     }
     /* Of the kinds of program that can be run on request, only a packet filter can be repeated. */

@@ -157,12 +157,21 @@ def test_fentry_reads_every_kind_of_parameter(guest):
 def test_timers(guest):
     program = """
         profile:hz:200 { @profiled[cpu] = 1; }
-        interval:10ms { @cpus[cpu] = 1; @ticks++; }
+        interval:5ms { @cpus[cpu] = 1; @ticks++; }
         interval:ms:20 /@ticks >= 20 && len(@profiled) == ncpus/ {
-            printf("%d %d\\n", len(@cpus), elapsed / @ticks >= 10000000);
+            printf("%d %d\\n", len(@cpus), elapsed / @ticks >= 5000000);
             exit();
         }"""
     assert guest.output(sonde(program)).splitlines()[0] == "1 1"
+
+
+def test_an_interval_loses_no_tick_to_a_busy_probe(guest):
+    program = f"""
+        k:vfs_write {OURS} {{ @stacks[kstack] = count(); }}
+        interval:20ms {{ @ticks++; }}
+        interval:1s {{ exit(); }}"""
+    flood = "taskset -c 0 dd if=/dev/zero of=/dev/null bs=1"
+    assert trace(guest, program, flood)["@ticks"] == "50"
 
 
 def test_software_events(guest):

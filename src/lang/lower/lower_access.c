@@ -5,6 +5,7 @@
 
 struct operand lower_context_word(struct lowerer *lowerer, int64_t offset)
 {
+    lowerer->reads_context = true;
     /* The verifier may know it as a typed pointer, which would forbid arithmetic on it. */
     return ir_forget(lowerer->function, ir_load(lowerer->function, ir_context(offset), WORD_SIZE));
 }

@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "base/memory.h"
 #include "lang/limits.h"
 #include "lang/lower/lowerer.h"
 
@@ -147,6 +148,22 @@ static void check_kernel_limits(struct lowerer *lowerer, const struct unit *unit
                        LIMIT_INSTRUCTIONS);
 }
 
+static bool calls_task_helper(const struct code *code)
+{
+    static const enum bpf_func_id helpers[] = {
+        BPF_FUNC_get_current_pid_tgid,  BPF_FUNC_get_ns_current_pid_tgid,
+        BPF_FUNC_get_current_uid_gid,   BPF_FUNC_get_current_comm,
+        BPF_FUNC_get_current_task,      BPF_FUNC_get_current_task_btf,
+        BPF_FUNC_get_current_cgroup_id, BPF_FUNC_get_stack,
+        BPF_FUNC_send_signal,           BPF_FUNC_send_signal_thread,
+        BPF_FUNC_probe_write_user};
+    vector_each (instruction, &code->instructions)
+        for (size_t i = 0; instruction->code == (BPF_JMP | BPF_CALL) && i < COUNT_OF(helpers); i++)
+            if (instruction->src_reg == 0 && instruction->imm == (int32_t)helpers[i])
+                return true;
+    return false;
+}
+
 #define keep_vector(arena, vector)                                                                 \
     ((vector)->items =                                                                             \
          arena_copy(arena, (vector)->items, (vector)->count * sizeof *(vector)->items))
@@ -160,7 +177,7 @@ static void lower_unit(struct lowerer *lowerer, const struct group *group)
         unit.targets.items[i]->cookie = i;
     lowerer->targets = &group->targets;
     lowerer->instruction_count = 0;
-    lowerer->uses_typed_arguments = false;
+    lowerer->uses_typed_arguments = lowerer->reads_context = false;
     struct code_options code_options = {program->cpu_count, offsetof(struct control, skipped_runs),
                                         options->dump_stages & DUMP_IR ? options->dump : NULL};
     if (options->dump_stages & (DUMP_IR | DUMP_CODE))
@@ -170,6 +187,7 @@ static void lower_unit(struct lowerer *lowerer, const struct group *group)
         diagnose_error(lowerer->diagnostics, unit.span,
                        "this probe has more than 4000 numbers in use at once");
     unit.needs_typed_arguments = lowerer->uses_typed_arguments;
+    unit.looks_at_task = lowerer->reads_context || calls_task_helper(&unit.code);
     check_kernel_limits(lowerer, &unit);
     if (options->dump_stages & DUMP_CODE)
         code_disassemble(options->dump, &unit.code);

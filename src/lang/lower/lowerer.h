@@ -73,7 +73,7 @@ struct lowerer {
     size_t total_instruction_count;
     ir_label finish; /* of the action or predicate */
     struct loop *loop;
-    bool uses_typed_arguments;
+    bool uses_typed_arguments, reads_context;
     ir_label on_null; /* while a typed pointer is being followed */
 };
 

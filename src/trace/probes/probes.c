@@ -35,8 +35,10 @@ bool probes_attach(struct probes *probes, const struct attach_job *job, struct f
     if (job->targets.count == 0)
         return true;
     attach_raise_descriptor_limit();
-    struct attach_job watched = {job->targets, &(struct watched_job){probes, job}, load_and_watch,
-                                 tolerate, job->needs_typed_arguments};
+    struct attach_job watched = *job;
+    watched.self = &(struct watched_job){probes, job};
+    watched.load = load_and_watch;
+    watched.tolerate = tolerate;
     return family_of(job->targets.items[0])->attach(probes, &watched, failure);
 }
 

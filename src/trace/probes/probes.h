@@ -44,6 +44,7 @@ struct attach_job {
     /* Told of a target that the kernel refuses. Returns whether to go on; else it rewords `why`. */
     bool (*tolerate)(void *self, const struct target *target, struct failure *why);
     bool needs_typed_arguments;
+    bool looks_at_task; /* as in struct unit */
 };
 
 /* For PHASE_LIVE and PHASE_ITERATOR. Timers and samplers stay off until probes_start. */

@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 
 #include "base/memory.h"
+#include "base/pattern.h"
 #include "trace/probes/attach.h"
 #include "trace/probes/entities.h"
 #include "trace/probes/parameters.h"
@@ -22,9 +23,17 @@ static enum search_outcome find(struct probes *probes, const struct family *fami
     entity_match_vector matches = entities_find(probes, &query);
     vector_each (match, &matches)
         search_add(probes, search, family, match, "%s:%s", match->entity.scope->name, match->name);
-    if (!matches.count)
-        search->hint = entities_suggest(probes, &query);
-    return search_conclude(probes, family, search);
+    if (search_conclude(probes, family, search) == SEARCH_FOUND)
+        return SEARCH_FOUND;
+    search->hint = entities_suggest(probes, &query);
+    /* Without a module, the probe is a wildcard over all of them, and is reported as one. */
+    if (search->parts.count == 2 && !pattern_has_wildcard(query.pattern)) {
+        search->hint =
+            arena_format(&probes->arena, "%s %s", search->message,
+                         search->hint ? search->hint : "sonde -l 'rawtracepoint:*' lists them.");
+        search->message = "Probe has no valid attach points.";
+    }
+    return SEARCH_MISSING;
 }
 
 /* The typedef has the types alone; one of these functions has the names too. */

@@ -5,9 +5,13 @@
 #include "base/memory.h"
 #include "trace/probes/attach.h"
 #include "trace/probes/number.h"
+#include "trace/probes/ticker.h"
 
 /* The kernel stretches a shorter period to this. */
 #define SHORTEST_PERIOD_NS (10 * NS_PER_US)
+
+/* More often than this, waking a thread costs too much. */
+#define SHORTEST_TICKER_PERIOD_NS (10 * NS_PER_MS)
 
 static const struct unit {
     const char *name;
@@ -106,15 +110,40 @@ static bool attach(struct probes *probes, const struct attach_job *job, struct f
     return true;
 }
 
+static bool attach_interval(struct probes *probes, const struct attach_job *job,
+                            struct failure *failure)
+{
+    struct attach_job sampled = *job;
+    sampled.targets = (target_vector){0};
+    vector_each (target, &job->targets) {
+        uint64_t period = *(uint64_t *)(*target)->details;
+        if (job->looks_at_task || period < SHORTEST_TICKER_PERIOD_NS) {
+            arena_push(&probes->arena, &sampled.targets, *target);
+            continue;
+        }
+        int program = attach_load(job, BPF_PROG_TYPE_RAW_TRACEPOINT, 0, failure);
+        if (program < 0)
+            return false;
+        ticker_add(probes, program, period);
+    }
+    return !sampled.targets.count || attach(probes, &sampled, failure);
+}
+
+static bool start_intervals(struct probes *probes, struct text *out, struct failure *failure)
+{
+    (void)out;
+    return ticker_start(probes, failure);
+}
+
 const struct family interval_family = {
     .traits = {.name = "interval",
                .context = CONTEXT_SAMPLE,
                .is_timer = true,
-               .follows_pid = true,
-               .has_cookie = true},
+               .follows_pid = true},
     .aliases = {"i"},
     .find = find,
-    .attach = attach,
+    .attach = attach_interval,
+    .start = start_intervals,
     .list = list,
     .listed_name = target_name_as_choice,
 };
