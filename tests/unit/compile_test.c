@@ -265,6 +265,9 @@ static void a_limit_is_exact(void **state)
         {"begin ", "{", "", "}", "", "more than 2000 levels", LIMIT_NESTING},
         {"macro m(n) { if comptime (n) { m(n - 1) } } begin { m(1", "+1", "", "", ") }",
          "more than 200 levels", LIMIT_MACRO_DEPTH - 2},
+        {"macro m(", "p#,", "", "", ") {}", "at most 256 parameters", LIMIT_NAMES},
+        {"begin { (", "m# = 1,", "", "", ") }", "at most 256 members", LIMIT_NAMES},
+        {"begin { ", "getopt(\"o#\");", "", "", " }", "at most 256 options", LIMIT_NAMES},
         {"begin { unroll(0", "+1", "", "", ") {} }", "maximum value is 100", LIMIT_UNROLL},
         {"begin { ", "for ($i# : 0..2) {", "", "}", " }", "at most 5 deep", LIMIT_LOOP_DEPTH},
         {"begin { ", "@m#[1] = 1;", "", "", " }", "at most 61 maps", LIMIT_MAPS - FIXED_MAPS},
@@ -306,6 +309,13 @@ static void a_script_that_explodes_is_refused(void **state)
     expect_report(SCRIPT("%s (%s) }", long_strings, repeated("str(1),", 16)), false,
                   "1048576 bytes");
     expect_report(SCRIPT("%s %s }", long_strings, repeated("$s# = str(1);", 33)), false, "2 MiB");
+    const char *text = repeated("a", 400000);
+    expect_report(SCRIPT("macro s { \"%s\" } begin { str_concat(s, str_concat(s, s)) }", text),
+                  false, "limit is 1048576");
+    expect_report(SCRIPT("macro m { printf(\"%s\") } begin { %s }", text, repeated("m;", 5000)),
+                  false, "400000 expressions");
+    expect_report(SCRIPT("begin { %s }", repeated("syscall_name(pid);", 10000)), false,
+                  "400000 expressions");
     expect_report("begin { @ = (@, 1); }", false, "contains itself");
     expect_report("begin { comm =~ /a.{13}b/ }", false, "4096 states");
     expect_report("begin { printf(\"%65537d\", 1) }", false, "at most 65536");

@@ -3,6 +3,7 @@
 
 #include "lang/builtins/builtin.h"
 #include "lang/check/checker.h"
+#include "lang/limits.h"
 #include "lang/syntax/lexer.h"
 
 enum question { IS_ARRAY, IS_INTEGER, IS_UNSIGNED, IS_POINTER, IS_STRING };
@@ -138,11 +139,15 @@ static struct node *check_settings(struct checker *checker, struct node *call,
     return node_composite(checker, call->span, members.items, names.items, members.count);
 }
 
-static void note_option(struct checker *checker, const char *name, const struct node *description)
+static void note_option(struct checker *checker, const struct node *call)
 {
+    const char *name = node_child(call, 0)->bytes;
+    const struct node *description = node_child(call, 2);
     vector_each (known, &checker->named_parameters)
         if (string_equal(known->name, name))
             return;
+    if (checker->named_parameters.count == LIMIT_NAMES)
+        check_fatal(checker, call->span, "a script can have at most %d options", LIMIT_NAMES);
     arena_push(checker->lasting, &checker->named_parameters,
                {arena_string(checker->lasting, name),
                 arena_string(checker->lasting, description ? description->bytes : "")});
@@ -183,7 +188,7 @@ static struct node *check_option(struct checker *checker, struct node *call,
                 *value = fallback;
     if (fallback->kind != NODE_CONSTANT && !node_is_text(fallback))
         check_error(checker, fallback->span, "an option's default must be a literal");
-    note_option(checker, name, node_child(call, 2));
+    note_option(checker, call);
     vector_each (given, &checker->options->named_parameters) {
         const char *rest = string_after(*given + 2, name);
         if (rest && (!*rest || *rest == '='))

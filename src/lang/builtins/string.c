@@ -280,6 +280,15 @@ static const char *name_in(struct arena *arena, enum name_table table, uint32_t 
                : arena_format(arena, "Unknown signal %u", number);
 }
 
+/* Each call builds its table, which takes as much memory as this many nodes. */
+static struct node *check_name_table(struct checker *checker, struct node *call,
+                                     const struct syntax *written)
+{
+    (void)written;
+    checker_count_nodes(checker, call->span, 100);
+    return call;
+}
+
 /* The row after the last is for every number that has none. */
 static struct value lower_name(struct lowerer *lowerer, const struct node *call)
 {
@@ -353,7 +362,8 @@ static struct node *check_identity(struct checker *checker, struct node *call,
 
 #define NAMES(name, usage, help, table)                                                            \
     {                                                                                              \
-        name, "i", usage, help, &type_name_row, .lower = lower_name, .variant = (table)            \
+        name, "i", usage, help, &type_name_row, check_name_table, .lower = lower_name,             \
+                                                                  .variant = (table)               \
     }
 
 const struct builtin string_builtins[] = {

@@ -36,7 +36,8 @@ struct field checker_find_field(struct checker *checker, struct span span, const
         check_error(checker, span,
                     "%s is declared, but neither the script nor the kernel defines it", owner);
     struct nearest nearest = {.wanted = name};
-    offer_fields(&nearest, type);
+    if (!checker->has_failed)
+        offer_fields(&nearest, type);
     diagnose_error_hint(checker->diagnostics, span, nearest_hint(&nearest, checker->arena),
                         "%s has no field '%s'", owner, name);
 }

@@ -7,10 +7,7 @@
 
 static struct node *check_string(struct checker *checker, const struct syntax *syntax)
 {
-    struct node *node = node_new(checker, NODE_BYTES, checker_span(checker, syntax),
-                                 type_own_text(checker->arena, syntax->value + 1));
-    node->bytes = syntax->name;
-    return node;
+    return node_text(checker, checker_span(checker, syntax), syntax->name, syntax->value);
 }
 
 /* A parameter is a number if it reads as one, and 0 if it was not given; str() gives its text. */
@@ -42,6 +39,9 @@ static struct node *check_composite(struct checker *checker, const struct syntax
     struct node **members = arena_array(checker->arena, struct node *, count);
     const char **names = is_record ? arena_array(checker->arena, const char *, count) : NULL;
     struct table seen = {0};
+    if (is_record && count > LIMIT_NAMES)
+        check_error(checker, checker_span(checker, syntax), "a record can have at most %d members",
+                    LIMIT_NAMES);
     for (size_t i = 0; i < count; i++) {
         const struct syntax *member = syntax->children.items[i];
         if (is_record) {

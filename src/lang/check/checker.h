@@ -130,6 +130,7 @@ struct node *node_constant(struct checker *checker, struct span span, const stru
 struct node *node_literal(struct checker *checker, struct span span, uint64_t value,
                           bool is_negative);
 struct node *node_bool(struct checker *checker, struct span span, bool value);
+struct node *node_text(struct checker *checker, struct span span, const char *text, size_t length);
 struct node *node_string(struct checker *checker, struct span span, const char *text);
 struct node *node_nothing(struct checker *checker, struct span span);
 /* A tuple, or a record if there are names. */

@@ -95,12 +95,20 @@ struct node *node_bool(struct checker *checker, struct span span, bool value)
     return node_constant(checker, span, &type_bool, value);
 }
 
-struct node *node_string(struct checker *checker, struct span span, const char *text)
+/* Later stages copy the text for each use, so a long one counts as many nodes. */
+struct node *node_text(struct checker *checker, struct span span, const char *text, size_t length)
 {
+    checker_count_nodes(checker, span, length / 64);
     struct node *node =
-        node_new(checker, NODE_BYTES, span, type_own_text(checker->arena, strlen(text) + 1));
+        node_new(checker, NODE_BYTES, span, type_own_text(checker->arena, length + 1));
+    checker_limit_type(checker, span, node->type);
     node->bytes = text;
     return node;
+}
+
+struct node *node_string(struct checker *checker, struct span span, const char *text)
+{
+    return node_text(checker, span, text, strlen(text));
 }
 
 struct node *node_nothing(struct checker *checker, struct span span)

@@ -61,6 +61,9 @@ static struct macro parse_macro(struct parser *parser)
         enum token_kind kind = lexer_peek(lexer).kind;
         struct token parameter = parser_take(
             parser, kind == TOKEN_VARIABLE || kind == TOKEN_MAP ? kind : TOKEN_NAME, "a parameter");
+        if (macro.parameters.count == LIMIT_NAMES)
+            diagnose_error(parser->diagnostics, parameter.span,
+                           "a macro can have at most %d parameters", LIMIT_NAMES);
         arena_push(parser->diagnostics->arena, &macro.parameters, parameter.text);
         if (!lexer_at(lexer, ")"))
             lexer_expect(lexer, ",");
