@@ -55,7 +55,13 @@ static struct conversion read_conversion(struct diagnostics *diagnostics, struct
         ++*at;
         conversion.precision = read_number(at);
     }
+    /* A percent sign that starts nothing like a conversion is itself, as in "50%\n". */
+    bool is_attempt = isalpha((unsigned char)**at) || **at == '*';
     read_letter(at, &conversion);
+    if (!conversion.letter && (!is_attempt || start[1] == ' ')) {
+        *at = start + 1;
+        return (struct conversion){.letter = '%'};
+    }
     if (!conversion.letter)
         diagnose_error_hint(diagnostics, span, "Write a percent sign as %%.",
                             "'%.*s' is not a conversion that a format can have", (int)(*at - start),
