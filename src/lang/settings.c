@@ -102,13 +102,28 @@ static void apply(struct settings *settings, struct diagnostics *diagnostics,
                        setting.value, valid_values(diagnostics->arena, traits));
 }
 
+static const char *current_name(const char *name)
+{
+    static const char *const renamed[][2] = {{"strlen", "max_strlen"},
+                                             {"map_keys_max", "max_map_keys"},
+                                             {"cat_bytes_max", "max_cat_bytes"}};
+    for (size_t i = 0; i < COUNT_OF(renamed); i++)
+        if (strcasecmp(name, renamed[i][0]) == 0)
+            return renamed[i][1];
+    return name;
+}
+
 static const struct setting_traits *find(const char *name)
 {
     /* Nothing is unstable in sonde, but scripts switch on what is or was unstable in bpftrace. */
     static const struct setting_traits unstable =
         SETTING(unstable, CHOICE, "", .choices = stabilities);
+    static const struct setting_traits retired = SETTING(unstable, NUMBER, "", .most = UINT64_MAX);
     if (strncasecmp(name, prefix, strlen(prefix)) == 0)
         name += strlen(prefix);
+    name = current_name(name);
+    if (strcasecmp(name, "max_type_res_iterations") == 0 || strcasecmp(name, "max_ast_nodes") == 0)
+        return &retired;
     for (const struct setting_traits *traits = setting_traits; traits->name; traits++)
         if (strcasecmp(name, traits->name) == 0)
             return traits;
