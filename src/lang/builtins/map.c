@@ -1,4 +1,6 @@
 /* What is done to a map as a whole, or to its keys. */
+#include <string.h>
+
 #include "lang/builtins/builtin.h"
 #include "lang/check/checker.h"
 #include "lang/lower/lowerer.h"
@@ -85,10 +87,11 @@ static void require_keys(struct checker *checker, const struct node *call)
 {
     struct inferred_map *map = inferred(node_child(call, 0));
     map->key.last_read = checker->pass;
+    const char *usage = call->call->builtin->usage;
     if (map->shape == SHAPE_SCALAR)
         check_error(checker, call->span,
-                    "call to %s() expects a map with explicit keys (non-scalar map)",
-                    call->call->builtin->name);
+                    "call to %.*s() expects a map with explicit keys (non-scalar map)",
+                    (int)strcspn(usage, "("), usage);
 }
 
 /* Turns the map and the key into the call's one child, an entry. */
@@ -122,6 +125,27 @@ static struct node *check_delete(struct checker *checker, struct node *call,
     node_add(checker, call, check_map_entry(checker, entry));
     checker->place.scope = scope;
     return call;
+}
+
+/* Older scripts name several entries at once, as in delete(@start[tid], @size[tid]). */
+static struct node *check_deletes(struct checker *checker, struct node *call,
+                                  const struct syntax *written)
+{
+    struct scope *scope = checker->place.scope;
+    const struct syntax *first = checker_resolve(written->children.items[0], &scope);
+    bool is_entry = first->kind == SYNTAX_MAP && first->children.items[0];
+    if (!is_entry && written->children.count > 2)
+        check_error(checker, call->span, "delete() is called as %s", call->call->builtin->usage);
+    if (!is_entry)
+        return check_as_builtin(checker, "__delete_key", written);
+    struct node *block = node_nothing(checker, call->span);
+    for (size_t i = 0; i < written->children.count; i++) {
+        struct syntax single = *written;
+        single.children.items += i;
+        single.children.count = 1;
+        node_add(checker, block, check_as_builtin(checker, "delete", &single));
+    }
+    return block;
 }
 
 static void clear_stripes(struct lowerer *lowerer, const struct map *map)
@@ -177,9 +201,10 @@ const struct builtin map_builtins[] = {
      .variant = MAP_CLEAR, .has_effects = true},
     {"zero", "m", "zero(@map)", "Sets all values to zero.", .check = check_ending,
      .lower = lower_order, .variant = MAP_ZERO, .has_effects = true},
-    {"delete", "mv", "delete(@map, key) or delete(@map[key])",
-     "Deletes a key; true if it was there.", &type_bool, check_keyed, lower_delete,
-     .has_effects = true},
+    {"delete", "ww|w*", "delete(@map, key) or delete(@map[key])",
+     "Deletes a key; true if it was there.", .check = check_deletes},
+    {"__delete_key", "mv", "delete(@map, key)", .result = &type_bool, .check = check_keyed,
+     .lower = lower_delete, .has_effects = true, .is_hidden = true},
     {"delete", "w", "delete(@map, key) or delete(@map[key])", .result = &type_bool,
      .check = check_delete, .lower = lower_delete, .has_effects = true, .is_hidden = true},
     {"has_key", "mv", "has_key(@map, key)", "Whether the key is there.", &type_bool, check_keyed,
