@@ -134,6 +134,31 @@ static void hoist_if_assigned(struct checker *checker, const char *name)
     }
 }
 
+static bool declares_within(const struct node *node, const char *name)
+{
+    if (node->kind == NODE_BLOCK && node->variables)
+        vector_each (variable, &node->variables->list)
+            if (string_equal((*variable)->name, name))
+                return true;
+    vector_each (child, &node->children)
+        if (declares_within(*child, name))
+            return true;
+    return false;
+}
+
+/* Before bpftrace 0.22 a variable outlived its block, so older scripts need to be told. */
+static const char *hint_at_scope(struct checker *checker, const char *name)
+{
+    for (const struct scope *scope = checker->place.scope; scope && !checker->has_failed;
+         scope = scope->parent)
+        if (scope->block && declares_within(scope->block, name))
+            return arena_format(checker->arena,
+                                "It ended with the block that assigned it. To keep it, write "
+                                "`let %s;` before that block.",
+                                name);
+    return NULL;
+}
+
 struct variable *scope_require(struct checker *checker, const struct syntax *syntax)
 {
     struct variable *variable = scope_find(checker, syntax->name);
@@ -145,9 +170,10 @@ struct variable *scope_require(struct checker *checker, const struct syntax *syn
         for (size_t i = 0; i < scope->variables.capacity; i++)
             if (scope->variables.entries[i].key)
                 nearest_offer(&nearest, scope->variables.entries[i].key);
+    const char *hint = hint_at_scope(checker, syntax->name);
     hoist_if_assigned(checker, syntax->name);
     diagnose_error_hint(checker->diagnostics, checker_span(checker, syntax),
-                        nearest_hint(&nearest, checker->arena),
+                        hint ? hint : nearest_hint(&nearest, checker->arena),
                         "Undefined or undeclared variable: %s", syntax->name);
 }
 
