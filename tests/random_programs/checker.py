@@ -122,6 +122,8 @@ class Checker:
             return BOOLEAN
         if node.label == "~":
             require_certain_sign(operand)
+            require(operand.type.signed or operand.kind in ("number", "cast", "unary", "binary"),
+                    "the width of what is stored is left open")
         keeps_sign = operand.type.signed and not operand.type.yielding
         result = SIGNED if node.label == "-" or keeps_sign else UNSIGNED
         if operand.constant is None:

@@ -64,6 +64,8 @@ class Evaluator:
         value = self.run(operand)
         if node.label == "!":
             return not value
+        if node.label == "~" and not operand.type.signed:
+            return operand.type.wrap(~value)
         return node.type.wrap(UNARY[node.label](value))
 
     def run_binary(self, node, left, right):

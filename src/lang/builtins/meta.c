@@ -82,12 +82,23 @@ static struct node *check_question(struct checker *checker, struct node *call,
                          (question != IS_UNSIGNED || !type->is_signed));
 }
 
+static struct node *check_is_scalar(struct checker *checker, struct node *call,
+                                    const struct syntax *written)
+{
+    (void)written;
+    struct inferred_map *map = inferred(node_child(call, 0));
+    map->key.last_read = checker->pass;
+    if (map->shape == SHAPE_UNKNOWN)
+        check_error(checker, call->span, "nothing shows whether %s has keys", map->map.name);
+    return node_bool(checker, call->span, map->shape == SHAPE_SCALAR);
+}
+
 static struct node *check_is_literal(struct checker *checker, struct node *call,
                                      const struct syntax *written)
 {
     (void)written;
     const struct node *value = node_child(call, 0);
-    return node_bool(checker, call->span, value->kind == NODE_CONSTANT || node_is_text(value));
+    return node_bool(checker, call->span, node_is_known(value));
 }
 
 static struct node *check_failure(struct checker *checker, struct node *call,
@@ -224,6 +235,7 @@ const struct builtin meta_builtins[] = {
     QUESTION("is_unsigned_integer", "an unsigned integer", IS_UNSIGNED),
     QUESTION("is_ptr", "a pointer", IS_POINTER),
     QUESTION("is_str", "a string", IS_STRING),
+    {"is_scalar", "m", "is_scalar(@map)", "Whether the map has no keys.", .check = check_is_scalar},
     {"is_literal", "v", "is_literal(value)", "Whether it is known before the script runs.",
      .check = check_is_literal},
     {"fail", "S|v*", "fail(format, ...)",

@@ -46,7 +46,8 @@ static struct node *check_string(struct checker *checker, struct node *call,
                       constant_length(checker, length) <= settings->max_strlen;
     require_data(checker, data);
     if ((data->is_parameter || node_is_text(data)) && (!length || length->kind == NODE_CONSTANT)) {
-        size_t most = !length ? SIZE_MAX : length->value ? length->value - 1 : 0;
+        /* As in bpftrace, the length counts no terminator if the text is known now. */
+        size_t most = length ? length->value : SIZE_MAX;
         return node_string(checker, call->span,
                            arena_copy(checker->arena, data->bytes, strnlen(data->bytes, most)));
     }
@@ -304,6 +305,11 @@ static struct value lower_name(struct lowerer *lowerer, const struct node *call)
     struct operand number = ir_copy(function, lower_scalar(lowerer, node_child(call, 0)));
     ir_label is_known = ir_label_new(function);
     ir_branch(function, BPF_JLT, number, ir_constant(count), is_known);
+    /* The kernel returns its errors negated. */
+    if (table == NAMES_OF_ERRORS) {
+        ir_move(function, number, ir_arithmetic(function, BPF_SUB, ir_constant(0), number));
+        ir_branch(function, BPF_JLT, number, ir_constant(count), is_known);
+    }
     ir_move(function, number, ir_constant(count));
     ir_place(function, is_known);
     struct operand row = ir_index(
@@ -390,7 +396,9 @@ const struct builtin string_builtins[] = {
      .macro = compare_memory},
     {"default_str_length", "", "default_str_length", "The setting max_strlen.",
      .check = check_default_length},
-    NAMES("strerror", "strerror(number)", "What an error number means.", NAMES_OF_ERRORS),
+    NAMES("strerror", "strerror(number)",
+          "What an error number means. It may be negated, as the kernel returns it.",
+          NAMES_OF_ERRORS),
     NAMES("signal_name", "signal_name(number)", "What a signal means.", NAMES_OF_SIGNALS),
     NAMES("syscall_name", "syscall_name(number)", "The name of a system call.", NAMES_OF_SYSCALLS),
     {"__string", "s", "a string", .check = check_identity, .is_hidden = true},

@@ -60,7 +60,7 @@ static struct node *check_composite(struct checker *checker, const struct syntax
 static struct node *check_comptime(struct checker *checker, const struct syntax *syntax)
 {
     struct node *node = check_value(checker, syntax->children.items[0]);
-    if (node->kind != NODE_CONSTANT && node->kind != NODE_BYTES)
+    if (!node_is_known(node) && node->kind != NODE_BYTES)
         check_error(checker, node->span,
                     "comptime needs a value that is known before the script runs");
     return node;

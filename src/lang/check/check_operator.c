@@ -89,6 +89,19 @@ static struct node *compare_scalars(struct checker *checker, struct span span,
     return node_bool(checker, span, ir_holds(condition, left->value, right->value));
 }
 
+/* Of two known values whose types can be joined. */
+static bool are_equal(const struct node *left, const struct node *right)
+{
+    if (left->kind != NODE_COMPOSITE)
+        return node_is_text(left) ? string_equal(left->bytes, right->bytes)
+                                  : left->value == right->value;
+    for (size_t i = 0; i < left->children.count; i++)
+        if (!are_equal(node_child(left, i),
+                       node_child(right, type_matching_member(right->type, left->type, i))))
+            return false;
+    return true;
+}
+
 static struct node *compare_others(struct checker *checker, struct span span,
                                    enum operator_kind operation, struct node *left,
                                    struct node *right)
@@ -97,14 +110,40 @@ static struct node *compare_others(struct checker *checker, struct span span,
         right = require_string(checker, right);
     if (right->type->kind == TYPE_STRING && left->is_parameter)
         left = require_string(checker, left);
+    if (node_is_text(left) && node_is_text(right))
+        return node_bool(
+            checker, span,
+            ir_holds(arithmetic_condition(operation, true), strcmp(left->bytes, right->bytes), 0));
     bool is_equality = operation == OPERATOR_EQUAL || operation == OPERATOR_NOT_EQUAL;
     if (!is_equality || left->type->kind != right->type->kind ||
         !type_join(checker->arena, left->type, right->type))
         refuse(checker, span, operation, left, right);
-    if (node_is_text(left) && node_is_text(right))
-        return node_bool(checker, span,
-                         string_equal(left->bytes, right->bytes) == (operation == OPERATOR_EQUAL));
+    if (node_is_known(left) && node_is_known(right))
+        return node_bool(checker, span, are_equal(left, right) == (operation == OPERATOR_EQUAL));
     return combine(checker, span, operation, &type_bool, left, right);
+}
+
+/* Joins two known strings, or skips the start of one. NULL if this is another kind of sum. */
+static struct node *add_to_text(struct checker *checker, struct span span, struct node *left,
+                                struct node *right)
+{
+    if (node_is_text(left) && node_is_text(right)) {
+        const char *joined = arena_format(checker->arena, "%s%s", left->bytes, right->bytes);
+        struct node *node = node_string(checker, span, joined);
+        checker_count_nodes(checker, span, node->type->size / 64);
+        checker_limit_type(checker, span, node->type);
+        return node;
+    }
+    if ((!node_is_text(left) && !left->is_parameter) || right->kind != NODE_CONSTANT ||
+        right->value > strlen(left->bytes))
+        return NULL;
+    if (node_is_text(left))
+        return node_string(checker, span, left->bytes + right->value);
+    /* A parameter that reads as a number is still text to str(), as in str($1 + 2). */
+    struct node *sum = arithmetic(checker, span, OPERATOR_ADD, left, right);
+    sum->bytes = left->bytes + right->value;
+    sum->is_parameter = true;
+    return sum;
 }
 
 struct node *node_binary(struct checker *checker, struct span span, enum operator_kind operation,
@@ -114,9 +153,9 @@ struct node *node_binary(struct checker *checker, struct span span, enum operato
     if (operation >= OPERATOR_EQUAL)
         return (are_scalars ? compare_scalars : compare_others)(checker, span, operation, left,
                                                                 right);
-    if (node_is_text(left) && left->is_parameter && operation == OPERATOR_ADD &&
-        right->kind == NODE_CONSTANT && right->value < left->type->size)
-        return node_string(checker, span, left->bytes + right->value);
+    struct node *text = operation == OPERATOR_ADD ? add_to_text(checker, span, left, right) : NULL;
+    if (text)
+        return text;
     if (!are_scalars)
         refuse(checker, span, operation, left, right);
     bool is_bitwise = operation >= OPERATOR_AND && operation <= OPERATOR_XOR;
@@ -189,6 +228,16 @@ struct node *check_binary(struct checker *checker, const struct syntax *syntax)
     return operation == OPERATOR_MATCH ? match : negate(checker, span, match);
 }
 
+/* As in C and bpftrace, an unsigned number has only as many bits to flip as its type has. */
+static struct node *complement(struct checker *checker, struct span span, struct node *operand)
+{
+    const struct type *type = operand->type;
+    bool keeps_width = type->kind == TYPE_INTEGER && !type->is_signed;
+    uint64_t ones = keeps_width ? type_wrap(type, UINT64_MAX) : UINT64_MAX;
+    return arithmetic(checker, span, OPERATOR_XOR, operand,
+                      node_literal(checker, span, ones, false));
+}
+
 struct node *check_unary(struct checker *checker, const struct syntax *syntax)
 {
     struct node *operand = check_value(checker, syntax->children.items[0]);
@@ -204,8 +253,7 @@ struct node *check_unary(struct checker *checker, const struct syntax *syntax)
         return arithmetic(checker, span, OPERATOR_SUBTRACT, node_literal(checker, span, 0, false),
                           require_integer(checker, operand));
     case OPERATOR_COMPLEMENT:
-        return arithmetic(checker, span, OPERATOR_XOR, require_integer(checker, operand),
-                          node_literal(checker, span, UINT64_MAX, false));
+        return complement(checker, span, require_integer(checker, operand));
     default:
         return require_integer(checker, operand);
     }

@@ -31,6 +31,15 @@ const struct type *checker_find_type(struct checker *checker, enum type_tag tag,
     return type;
 }
 
+static const struct type *type_of_argument(struct checker *checker, const struct binding *binding)
+{
+    struct scope *scope = checker->place.scope;
+    checker->place.scope = scope->expansion->caller;
+    const struct type *type = check_type_of(checker, binding->argument);
+    checker->place.scope = scope;
+    return type;
+}
+
 static const struct type *check_type_name(struct checker *checker, const struct syntax *syntax)
 {
     static const char *const tags[] = {"", "struct ", "union ", "enum "};
@@ -40,6 +49,10 @@ static const struct type *check_type_name(struct checker *checker, const struct 
     const struct type *type = checker_find_type(checker, tag, syntax->name);
     if (type)
         return type;
+    /* In a macro, the word after `struct` may be a parameter. */
+    const struct binding *binding = scope_binding(checker->place.scope, syntax->name);
+    if (binding)
+        return type_of_argument(checker, binding);
     const struct environment *environment = checker->options->environment;
     struct nearest nearest = {.wanted = syntax->name};
     for (size_t i = 0; tag == TAG_NONE && i < sizeof scalars / sizeof *scalars; i++)
@@ -71,10 +84,23 @@ static const struct type *check_array_type(struct checker *checker, const struct
     return type_array(checker->arena, element, count);
 }
 
+/* A map with keys, named without one, has the type of its keys. */
+static struct node *sample_of_map(struct checker *checker, const struct syntax *syntax)
+{
+    struct node *node = check_map_reference(checker, syntax);
+    struct inferred_map *map = inferred(node);
+    map->key.last_read = checker->pass;
+    node->type =
+        map->shape == SHAPE_KEYED ? slot_read(checker, &map->key) : map_read_type(checker, node);
+    return node;
+}
+
 static const struct type *type_of_expression(struct checker *checker, const struct syntax *syntax)
 {
     const struct node *node =
-        (syntax->kind == SYNTAX_TYPE_NAME ? check_name : check_any)(checker, syntax, true);
+        syntax->kind == SYNTAX_MAP && !syntax->children.items[0]
+            ? sample_of_map(checker, syntax)
+            : (syntax->kind == SYNTAX_TYPE_NAME ? check_name : check_any)(checker, syntax, true);
     /* Nothing may be decided on a guess. A later pass has the real type, or confirms this one. */
     if (node->type->is_provisional)
         check_error(checker, node->span, "the type of this is not known");
@@ -85,14 +111,9 @@ static const struct type *type_of_expression(struct checker *checker, const stru
 static const struct type *check_bare_name(struct checker *checker, const struct syntax *syntax,
                                           bool may_be_value)
 {
-    struct scope *scope = checker->place.scope;
-    const struct binding *binding = scope_binding(scope, syntax->name);
-    if (binding) {
-        checker->place.scope = scope->expansion->caller;
-        const struct type *type = check_type_of(checker, binding->argument);
-        checker->place.scope = scope;
-        return type;
-    }
+    const struct binding *binding = scope_binding(checker->place.scope, syntax->name);
+    if (binding)
+        return type_of_argument(checker, binding);
     bool is_value = may_be_value && !type_of_language(syntax->name) &&
                     !c_basic_type(syntax->name) &&
                     (checker_is_callable(checker, syntax->name) ||

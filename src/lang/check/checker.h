@@ -137,6 +137,8 @@ struct node *node_nothing(struct checker *checker, struct span span);
 struct node *node_composite(struct checker *checker, struct span span, struct node **members,
                             const char **names, size_t count);
 bool node_is_text(const struct node *node);
+/* A constant, a known string, or a tuple or record of only such. */
+bool node_is_known(const struct node *node);
 
 /* check_expression.c */
 /* Unless `is_wanted`, the value is discarded, and an if may have branches of unlike types. */

@@ -137,3 +137,13 @@ bool node_is_text(const struct node *node)
 {
     return node->kind == NODE_BYTES && node->type->kind == TYPE_STRING;
 }
+
+bool node_is_known(const struct node *node)
+{
+    if (node->kind != NODE_COMPOSITE)
+        return node->kind == NODE_CONSTANT || node_is_text(node);
+    vector_each (member, &node->children)
+        if (!node_is_known(*member))
+            return false;
+    return true;
+}
