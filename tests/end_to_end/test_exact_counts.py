@@ -161,3 +161,16 @@ def test_probes_start_together_after_begin(guest):
     runs = [counts.pop(f"@runs[{number}, 1]") for number in range(len(probes))]
     assert counts == {"@ready": 1}
     assert min(runs) > 10 and max(runs) - min(runs) <= 1
+
+
+def test_a_value_and_its_count_are_in_the_same_interval(machine):
+    result, events = flood(machine, FLOOD + """ {
+        @stats = stats(1000000); @least = min(7); @most = max(-7); }
+    interval:ms:2 {
+        print(@stats); print(@least); print(@most); clear(@stats); clear(@least); zero(@most); }""")
+    rows = [(int(count), int(total)) for count, total
+            in re.findall(r"count = (\d+),.* total = (\d+)", result.stdout)]
+    assert all(total == count * 1000000 for count, total in rows)
+    assert sum(count for count, _ in rows) == events
+    assert set(re.findall("^@least: (.*)", result.stdout, re.M)) - {"0"} == {"7"}
+    assert set(re.findall("^@most: (.*)", result.stdout, re.M)) - {"0"} == {"-7"}

@@ -226,7 +226,12 @@ void check_maps_finish(struct checker *checker)
         warn_if_unassigned(checker, map);
         map->map.key = map->shape == SHAPE_KEYED ? map->key.type : NULL;
         map->map.value = slot_read(checker, &map->value);
-        map->map.has_epoch = map->map.key && map->is_updated_live && map->is_ended_live;
+        /* Taken word by word, these could have a value in one interval and its count in the next.
+         */
+        bool is_pair =
+            map->map.aggregation >= AGGREGATE_AVERAGE && map->map.aggregation <= AGGREGATE_MAXIMUM;
+        map->map.has_epoch =
+            (map->map.key || is_pair) && map->is_updated_live && map->is_ended_live;
         arena_push(checker->lasting, &checker->program->maps, &map->map);
     }
     vector_sort(&checker->program->maps, compare_names);

@@ -8,6 +8,7 @@ enum {
     FIRST_TIER_KEYS = 4096,
     FIRST_TIER_BYTES = 1 << 20,
     FIRST_TIER_LEAST_KEYS = 128,
+    MOST_UNREAD_EPOCHS = 4096, /* of a map without keys */
     ELEMENT_OVERHEAD = 64,
     MOST_PER_CPU_VALUE = 32 << 10, /* the kernel's */
     SCRATCH_BYTES = 1 << 20,
@@ -52,8 +53,9 @@ static void add_tiers(struct program *program, struct map *map, bool may_split)
     bool is_per_cpu = map->aggregation != AGGREGATE_NONE && map->value_size <= MOST_PER_CPU_VALUE;
     uint64_t element = ELEMENT_OVERHEAD + map->key_size +
                        (uint64_t)map->value_size * (is_per_cpu ? program->cpu_count : 1);
-    uint32_t capacity = map->key ? map->capacity : 1;
-    uint32_t first = clamp(FIRST_TIER_BYTES / element, FIRST_TIER_LEAST_KEYS, FIRST_TIER_KEYS);
+    uint32_t capacity = map->key ? map->capacity : map->has_epoch ? MOST_UNREAD_EPOCHS : 1;
+    uint32_t first = clamp(FIRST_TIER_BYTES / element, FIRST_TIER_LEAST_KEYS,
+                           map->key ? FIRST_TIER_KEYS : FIRST_TIER_LEAST_KEYS);
     struct kernel_map tier = {is_per_cpu ? BPF_MAP_TYPE_PERCPU_HASH : BPF_MAP_TYPE_HASH,
                               map->key_size,
                               map->value_size,
@@ -75,7 +77,7 @@ static void add_tiers(struct program *program, struct map *map, bool may_split)
 
 static enum storage storage_of(const struct map *map)
 {
-    if (map->key)
+    if (map->key || map->has_epoch)
         return STORAGE_HASH;
     if (map->aggregation != AGGREGATE_NONE)
         return STORAGE_STRIPES;
