@@ -174,3 +174,20 @@ def test_a_value_and_its_count_are_in_the_same_interval(machine):
     assert sum(count for count, _ in rows) == events
     assert set(re.findall("^@least: (.*)", result.stdout, re.M)) - {"0"} == {"7"}
     assert set(re.findall("^@most: (.*)", result.stdout, re.M)) - {"0"} == {"-7"}
+
+
+def test_other_statements_may_stand_between_print_and_clear(machine):
+    result, events = flood(machine, FLOOD + """ { @count = count(); @step++; }
+    interval:ms:2 {
+        print(@count); print(@step);
+        $now = nsecs; @ticks++; if ($now % 2) { time(""); }
+        clear(@count); clear(@step);
+    }""")
+    for name in ("@count", "@step"):
+        assert sum(map(int, re.findall(rf"^{name}: (\d+)$", result.stdout, re.M))) == events
+
+
+def test_a_clear_that_is_skipped_clears_nothing(guest):
+    output = guest.output(["sonde", "-q", "-e",
+                           "begin { @m = 1; print(@m); if (pid) { exit(); } clear(@m); }"])
+    assert output.split() == ["@m:", "1"] * 2

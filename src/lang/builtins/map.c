@@ -24,18 +24,33 @@ static struct node *check_order(struct checker *checker, struct node *call,
     return call;
 }
 
-/* The print() of this map that is sure to have run, if only plain calls have come since. */
+static bool is_order_on(const struct node *node, const struct map *map)
+{
+    return node->kind == NODE_CALL && node->call->event.kind == EVENT_MAP &&
+           node->call->event.map == map;
+}
+
+/* Whether something in the node may skip what follows it, or give an order on the map. */
+static bool comes_between(const struct node *node, const struct map *map)
+{
+    if (node->diverges || is_order_on(node, map))
+        return true;
+    vector_each (child, &node->children)
+        if (*child && comes_between(*child, map))
+            return true;
+    return false;
+}
+
+/* The print() of this map that is sure to have run, and to be followed by the present statement. */
 static struct node *preceding_print(const struct scope *scope, const struct map *map)
 {
     size_t count = scope->block->children.count;
     for (size_t back = 1; back <= count && back <= MOST_STATEMENTS_BETWEEN; back++) {
         struct node *statement = node_child(scope->block, count - back);
-        bool is_empty = statement->kind == NODE_BLOCK && statement->children.count == 0;
-        if (!is_empty && (statement->kind != NODE_CALL || statement->diverges))
-            return NULL;
-        if (!is_empty && statement->call->event.kind == EVENT_MAP &&
-            statement->call->event.map == map)
+        if (is_order_on(statement, map))
             return statement->call->event.ending == MAP_KEEP ? statement : NULL;
+        if (comes_between(statement, map))
+            return NULL;
     }
     return NULL;
 }
