@@ -105,6 +105,7 @@ struct command {
     struct text script;
     VECTOR(char *) words;
     size_t scanned;
+    bool has_traced_text;
     VECTOR(char) open; /* the quotes and parentheses that the script is inside so far */
 };
 
@@ -134,6 +135,7 @@ static void follow_quotes(struct command *command)
 static void add_parameter(struct command *command, const char *text)
 {
     follow_quotes(command);
+    command->has_traced_text = true;
     arena_push(&command->arena, &command->words, arena_string(&command->arena, text));
     size_t number = command->words.count - 4;
     text_printf(&command->script,
@@ -198,7 +200,11 @@ bool print_command_output(struct printer *printer, struct text *out, const struc
 {
     struct command command = {0};
     build_command(printer, &command, event, payload);
-    bool has_run = run_shell(command.words.items, out, failure);
+    /* A command that was given traced text may well repeat it. */
+    bool is_escaped = command.has_traced_text && printer->is_terminal && !printer->is_json;
+    AUTO_TEXT struct text plain = {0};
+    bool has_run = run_shell(command.words.items, is_escaped ? &plain : out, failure);
+    escape_lines(out, text_string(&plain), plain.length);
     text_free(&command.script);
     arena_free(&command.arena);
     return has_run;

@@ -122,6 +122,12 @@ def test_traced_text_cannot_act_on_a_terminal(guest):
     assert guest.output(command).count("\x1b[2J\u009b") == 4
 
 
+def test_traced_text_cannot_reach_a_terminal_through_a_command(guest):
+    program = OPEN + r"""{ system("printf '\033[1m '"); system("echo %s", str(args.filename)); }"""
+    command = shlex.join(["sonde", "-q", "--unsafe", "-e", program, *opening("\x1b[2J")])
+    assert guest.output(["script", "-qec", command, "/dev/null"]).split() == ["\x1b[1m", "\\x1b[2J"]
+
+
 def test_traced_text_is_only_ever_an_argument_of_a_command(guest):
     name = "a b'\"; echo $(echo run) `echo run` *"
     program = OPEN + """ {
