@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/failure.h"
 
@@ -12,6 +13,15 @@
  */
 bool signals_open(int extra, int *descriptor, struct failure *failure);
 bool signals_open_with(const sigset_t *extra, int *descriptor, struct failure *failure);
+/*
+ * For a command that can be stuck, as in a write to a full pipe. SIGINT and SIGTERM, unless they
+ * are in `except`, zero *flag at once and are passed on as SIGNAL_STOP_REQUEST, which the caller
+ * watches. One that comes a second or more after the first kills the process.
+ */
+#define SIGNAL_STOP_REQUEST SIGRTMAX
+void signals_stop_at_once(const sigset_t *except, uint64_t *flag);
+/* Before the flag goes away. */
+void signals_forget_flag(void);
 /* Takes one pending signal; 0 if there is none. */
 int signals_take(int descriptor);
 /* For a forked child: undoes the blocking, which exec would pass on. */

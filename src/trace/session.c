@@ -70,7 +70,13 @@ static bool watch_signals(struct session *session, struct failure *failure)
     vector_each (unit, &session->program->units)
         if (unit_phase(unit) == PHASE_SIGNAL)
             sigaddset(&probed, probes_signal_number(unit->targets.items[0]));
-    return signals_open_with(&probed, &session->signals, failure);
+    sigaddset(&probed, SIGNAL_STOP_REQUEST);
+    if (!signals_open_with(&probed, &session->signals, failure))
+        return false;
+    /* A handler would make the kernel give up a benchmark with an error. */
+    if (session->options->mode == PHASE_LIVE)
+        signals_stop_at_once(&probed, &session->resources.control->is_live);
+    return true;
 }
 
 static bool prepare(struct session *session, struct failure *failure)
@@ -238,6 +244,7 @@ static void release(struct session *session)
     printer_free(&session->printer);
     text_free(&session->line);
     loader_close(&session->loader);
+    signals_forget_flag();
     resources_close(&session->resources);
 }
 

@@ -177,6 +177,25 @@ def test_a_signal_runs_end_and_prints_the_maps(guest, signal):
     assert during(guest, program, "flood 1 9", signal=signal) == (0, "end\n\n\n@: 9\n", "")
 
 
+STUCK = """
+    cd $(mktemp -d) && mkfifo gate ready
+    sonde -q --unsafe >output -e 't:syscalls:sys_enter_lseek /comm == "flood"/ { @ = count(); }
+        interval:ms:1 /@once++ == 0/ { system("echo >ready; read line <gate"); }' &
+    read line <ready
+    flood 1 3; kill -TERM $!
+    while grep -q '^ShdPnd.*4000$' /proc/$!/status; do sleep 0.05; done
+"""
+
+
+def test_a_signal_stops_the_probes_even_while_sonde_is_stuck(guest):
+    output = guest.output(STUCK + "sleep 0.5; flood 1 50; echo >gate; wait $! && cat output")
+    assert numbers(output)["@"] == 3
+
+
+def test_a_later_signal_ends_a_sonde_that_is_stuck(guest):
+    assert guest.run(STUCK + "while kill $!; do sleep 0.3; done; wait $!").status == 128 + 15
+
+
 def test_a_command_is_split_as_a_shell_would_and_found_on_path(guest):
     guest.output("mkdir -p /tmp/bin && cat >/tmp/bin/show && chmod +x /tmp/bin/show",
                  stdin='#!/bin/sh\nprintf "<%s>" "$@"\n')
