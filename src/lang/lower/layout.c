@@ -11,6 +11,8 @@ enum {
     MOST_UNREAD_EPOCHS = 4096, /* of a map without keys */
     ELEMENT_OVERHEAD = 64,
     MOST_PER_CPU_VALUE = 32 << 10, /* the kernel's */
+    /* For one key. Past it the CPUs share a copy, or 128 keys could take a gigabyte at start-up. */
+    MOST_HISTOGRAM_COPIES_BYTES = 256 << 10,
     SCRATCH_BYTES = 1 << 20,
     SCRATCH_LEAST_SLOTS_PER_CPU = 4, /* task, soft interrupt, interrupt, NMI */
 };
@@ -50,7 +52,10 @@ static uint32_t clamp(uint64_t value, uint32_t least, uint32_t most)
  */
 static void add_tiers(struct program *program, struct map *map, bool may_split)
 {
-    bool is_per_cpu = map->aggregation != AGGREGATE_NONE && map->value_size <= MOST_PER_CPU_VALUE;
+    bool is_per_cpu =
+        map->aggregation != AGGREGATE_NONE && map->value_size <= MOST_PER_CPU_VALUE &&
+        (map->aggregation != AGGREGATE_HISTOGRAM ||
+         (uint64_t)map->value_size * program->cpu_count <= MOST_HISTOGRAM_COPIES_BYTES);
     uint64_t element = ELEMENT_OVERHEAD + map->key_size +
                        (uint64_t)map->value_size * (is_per_cpu ? program->cpu_count : 1);
     uint32_t capacity = map->key ? map->capacity : map->has_epoch ? MOST_UNREAD_EPOCHS : 1;
