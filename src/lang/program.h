@@ -124,7 +124,14 @@ struct event {
     enum map_ending ending;
 };
 
-enum fault_kind { FAULT_READ, FAULT_DIVISION, FAULT_BOUNDS, FAULT_LOOP, FAULT_NO_CHILD };
+enum fault_kind {
+    FAULT_READ,
+    FAULT_DIVISION,
+    FAULT_BOUNDS,
+    FAULT_LOOP,
+    FAULT_NO_CHILD,
+    FAULT_FOREIGN_TASK
+};
 
 /* Something that can go wrong at one place in the script, and is counted there. */
 struct fault {

@@ -48,6 +48,8 @@ static void report_fault(struct session *session, const struct fault *fault)
         [FAULT_BOUNDS] = "Array access out of bounds. This can lead to unexpected results.",
         [FAULT_LOOP] = "This loop did not end within the kernel's limit of 8388608 turns, so the "
                        "script was stopped.",
+        [FAULT_FOREIGN_TASK] = "Tasks outside sonde's PID namespace all have the ID 0, so they "
+                               "shared a key. pid(init) and tid(init) tell them apart.",
         [FAULT_NO_CHILD] = "cpid is 0, as no command was given with -c."};
     _Static_assert(LIMIT_ITERATIONS == 8388608, "the message names the limit");
     report(session, shared_read((const uint64_t *)(session->resources.globals + fault->counter)),

@@ -223,6 +223,23 @@ def test_pid_filters_and_ends_with_its_process(guest):
     assert numbers(output)["@[flood]"] == 14
 
 
+def test_a_task_in_a_nested_pid_namespace_has_its_ids_in_sondes(guest):
+    program = 't:syscalls:sys_enter_lseek /comm == "flood"/ { @[pid - cpid, tid - cpid]++; }'
+    result = guest.run(["unshare", "-pf", "--mount-proc", "sonde", "-q", "-e", program,
+                        "-c", "unshare -pf flood 2 5"])
+    assert (numbers(result.stdout), result.stderr) == ({"@[1, 2]": 5, "@[1, 3]": 5}, "")
+
+
+def test_tasks_outside_the_pid_namespace_do_not_share_a_key_unnoticed(guest):
+    result = guest.run("""
+        flood 1 1000000000 &
+        unshare -pf --mount-proc sonde -q -e 't:syscalls:sys_enter_lseek /comm == "flood"/ {
+            if (pid == 0) { @[tid]++; exit(); } }'""")
+    assert numbers(result.stdout) == {"@[0]": 1}
+    assert re.findall(r"^stdin:2:(\d+).*outside sonde's PID namespace.*\(1 time\)$", result.stderr,
+                      re.M) == ["31"]
+
+
 def test_without_privileges_the_error_says_what_to_do(guest):
     result = guest.run("cp $(type -p sonde) /tmp/sonde && "
                        "setpriv --reuid 65534 --clear-groups /tmp/sonde -e 'begin {}'")

@@ -32,23 +32,90 @@ static struct value lower_number(struct lowerer *lowerer, const struct node *cal
     return value_scalar(call->type, call_plain(lowerer, call->call->builtin->variant));
 }
 
-/* The thread's ID in the low half and the process's in the high one. */
-static struct operand task_ids(struct lowerer *lowerer, bool in_initial_namespace)
+/* Where the kernel's struct has the member, or 0 if it lacks either. */
+static int64_t offset_in(const struct lowerer *lowerer, const char *tag, const char *member)
+{
+    const struct environment *environment = lowerer->options->environment;
+    const struct type *type = environment->find_type(environment->self, NULL, TAG_STRUCT, tag);
+    struct field field;
+    return type && type_find_field(type, member, &field) ? field.offset : 0;
+}
+
+static struct operand read_kernel(struct lowerer *lowerer, struct operand object, int64_t offset,
+                                  uint32_t size)
+{
+    struct ir_function *function = lowerer->function;
+    struct operand word = frame_allocate(lowerer, WORD_SIZE);
+    ir_store(function, word, ir_constant(0), WORD_SIZE);
+    ir_helper(function, probe_read_kernel, word, ir_constant(size),
+              ir_arithmetic(function, BPF_ADD, object, ir_constant(offset)));
+    lowerer->frame_used -= WORD_SIZE;
+    return ir_load(function, word, WORD_SIZE);
+}
+
+/* Sets `id` to the task's number in sonde's namespace and goes to `found`, if it has one there. */
+static void find_nested_id(struct lowerer *lowerer, enum half half, struct operand id,
+                           ir_label found)
+{
+    enum { UPID_SIZE = 2 * WORD_SIZE, DEEPEST_NAMESPACE = 3 };
+    struct ir_function *function = lowerer->function;
+    int64_t numbers = offset_in(lowerer, "pid", "numbers"),
+            inode =
+                offset_in(lowerer, "pid_namespace", "ns") + offset_in(lowerer, "ns_common", "inum");
+    struct operand task = call_plain(lowerer, BPF_FUNC_get_current_task);
+    if (half == HIGH_HALF)
+        task = read_kernel(lowerer, task, offset_in(lowerer, "task_struct", "group_leader"),
+                           WORD_SIZE);
+    struct operand pid =
+        read_kernel(lowerer, task, offset_in(lowerer, "task_struct", "thread_pid"), WORD_SIZE);
+    struct operand depth =
+        read_kernel(lowerer, pid, offset_in(lowerer, "pid", "level"), sizeof(int));
+    ir_label outside = ir_label_new(function);
+    for (int64_t level = 1; level <= DEEPEST_NAMESPACE; level++) {
+        int64_t upid = numbers + level * UPID_SIZE;
+        ir_label other = ir_label_new(function);
+        ir_branch(function, BPF_JLE, depth, ir_constant(level), outside);
+        struct operand space = read_kernel(lowerer, pid, upid + WORD_SIZE, WORD_SIZE);
+        ir_branch(function, BPF_JNE, read_kernel(lowerer, space, inode, sizeof(int)),
+                  ir_constant((int64_t)lowerer->options->pid_namespace_inode), other);
+        ir_move(function, id, read_kernel(lowerer, pid, upid, sizeof(int)));
+        ir_jump(function, found);
+        ir_place(function, other);
+    }
+    ir_place(function, outside);
+}
+
+/*
+ * The thread's ID is the low half and the process's the high one. A task that sonde's namespace
+ * cannot see has 0, which is counted at `key` unless that is NULL.
+ */
+static struct operand task_id(struct lowerer *lowerer, enum half half, bool in_initial_namespace,
+                              const struct node *key)
 {
     const struct compile_options *options = lowerer->options;
+    struct ir_function *function = lowerer->function;
     if (in_initial_namespace || !options->pid_namespace_inode)
-        return call_plain(lowerer, BPF_FUNC_get_current_pid_tgid);
+        return half_of(lowerer, call_plain(lowerer, BPF_FUNC_get_current_pid_tgid), half);
     struct operand ids = frame_allocate(lowerer, sizeof(struct bpf_pidns_info));
-    ir_helper(lowerer->function, get_ns_current_pid_tgid,
+    ir_helper(function, get_ns_current_pid_tgid,
               ir_constant((int64_t)options->pid_namespace_device),
               ir_constant((int64_t)options->pid_namespace_inode), ids,
               ir_constant(sizeof(struct bpf_pidns_info)));
-    return ir_load(lowerer->function, ids, WORD_SIZE);
+    struct operand id =
+        ir_copy(function, half_of(lowerer, ir_load(function, ids, WORD_SIZE), half));
+    ir_label found = ir_label_new(function);
+    ir_branch(function, BPF_JNE, id, ir_constant(0), found);
+    /* The helper knows only the namespace's own tasks, not those of the namespaces inside it. */
+    find_nested_id(lowerer, half, id, found);
+    if (key)
+        memory_increment(lowerer, globals_fault(lowerer, FAULT_FOREIGN_TASK, key));
+    ir_place(function, found);
+    return id;
 }
 
 struct operand lower_pid(struct lowerer *lowerer)
 {
-    return half_of(lowerer, task_ids(lowerer, false), HIGH_HALF);
+    return task_id(lowerer, HIGH_HALF, false, NULL);
 }
 
 /* The low half of current->mm->end_code, or 0. */
@@ -104,8 +171,8 @@ static struct node *check_task_id(struct checker *checker, struct node *call,
 
 static struct value lower_task_id(struct lowerer *lowerer, const struct node *call)
 {
-    return value_scalar(
-        call->type, half_of(lowerer, task_ids(lowerer, call->value), call->call->builtin->variant));
+    return value_scalar(call->type, task_id(lowerer, call->call->builtin->variant, call->value,
+                                            lowerer->is_in_key ? call : NULL));
 }
 
 static struct value lower_credential(struct lowerer *lowerer, const struct node *call)

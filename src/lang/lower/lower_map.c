@@ -10,7 +10,10 @@ struct operand map_key(struct lowerer *lowerer, const struct node *entry)
     const struct map *map = entry->map;
     if (map->storage != STORAGE_HASH)
         return (struct operand){OPERAND_NONE};
+    bool was_in_key = lowerer->is_in_key;
+    lowerer->is_in_key = true;
     struct value value = map->key ? lower_value(lowerer, node_child(entry, 0)) : (struct value){0};
+    lowerer->is_in_key = was_in_key;
     if (map->key && map->key->size && !map->has_epoch)
         return value_settle(lowerer, value, map->key).operand;
     struct operand key = frame_allocate(lowerer, map->key_size);

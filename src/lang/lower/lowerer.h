@@ -74,6 +74,7 @@ struct lowerer {
     ir_label finish; /* of the action or predicate */
     struct loop *loop;
     bool uses_typed_arguments, reads_context;
+    bool is_in_key;   /* of a map */
     ir_label on_null; /* while a typed pointer is being followed */
 };
 
