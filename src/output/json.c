@@ -82,6 +82,13 @@ void json_string_bytes(struct json *json, const char *bytes, size_t size)
     for (size_t at = 0; at < size;) {
         unsigned char byte = (unsigned char)bytes[at];
         size_t length = byte < 0x80 ? 1 : escape_character_length(bytes + at, size - at);
+        /* JSON allows the C1 controls as they are, but a terminal obeys them. */
+        if (length && byte == 0xc2 && (unsigned char)bytes[at + 1] < 0xa0) {
+            text_append_bytes(json->out, bytes + clean, at - clean);
+            text_printf(json->out, "\\u%04x", (unsigned char)bytes[at + 1]);
+            clean = at += length;
+            continue;
+        }
         if (length && byte >= 0x20 && byte != '"' && byte != '\\' && byte != 0x7f) {
             at += length;
             continue;

@@ -120,6 +120,7 @@ def test_traced_text_cannot_act_on_a_terminal(guest):
     assert guest.output(["script", "-qec", command, "/dev/null"]).split() == [
         f"\x1b[1m{shown}", "\\x1b\x1b[0m", f"({shown})", f"@[{shown}]:", shown]
     assert guest.output(command).count("\x1b[2J\u009b") == 4
+    assert '["\\u001b[2J\\u009b"]' in guest.output(command + " -f json")
 
 
 def test_traced_text_cannot_reach_a_terminal_through_a_command(guest):
