@@ -351,6 +351,18 @@ static void the_manual_has_every_builtin_and_setting(void **state)
             fail_msg("docs/language.md lacks the setting %s\n", setting->name);
 }
 
+static void many_cpus_do_not_make_a_histogram_huge(void **state)
+{
+    (void)state;
+    const char *script = "begin { @[1] = hist(1, 5); }";
+    fake.options.cpu_count = 512;
+    assert_true(fake_compile(script, strlen(script)));
+    const struct kernel_map *first =
+        &fake.program.kernel_maps.items[fake.program.maps.items[0]->tiers[0]];
+    uint64_t copies = kernel_map_is_per_cpu(first) ? 512 : 1;
+    assert_in_range(copies * first->value_size * first->capacity, 1, 32 << 20);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup(name, reset)
@@ -365,6 +377,7 @@ int main(void)
         TEST(bad_imports_are_refused),
         TEST(settings_and_options_are_checked),
         TEST(a_limit_is_exact),
+        TEST(many_cpus_do_not_make_a_histogram_huge),
         TEST(a_script_that_explodes_is_refused),
         TEST(the_manual_has_every_builtin_and_setting),
     };
