@@ -169,7 +169,7 @@ def test_a_value_and_its_count_are_in_the_same_interval(machine):
     interval:ms:2 {
         print(@stats); print(@least); print(@most); clear(@stats); clear(@least); zero(@most); }""")
     rows = [(int(count), int(total)) for count, total
-            in re.findall(r"count = (\d+),.* total = (\d+)", result.stdout)]
+            in re.findall(r"count = (\d+),.*total = (\d+)", result.stdout)]
     assert all(total == count * 1000000 for count, total in rows)
     assert sum(count for count, _ in rows) == events
     assert set(re.findall("^@least: (.*)", result.stdout, re.M)) - {"0"} == {"7"}
