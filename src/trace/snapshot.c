@@ -120,10 +120,24 @@ static void take_batch(struct reader *reader, struct tier *tier, const char *key
     }
 }
 
+/* Probes may have put the new epoch's key there, and len() and `for` would see it twice. */
+static bool is_in_other_tier(const struct reader *reader, const struct tier *tier, const void *key,
+                             void *spare)
+{
+    const struct map *map = reader->map;
+    if (!shared_read(&resources_map_state(reader->resources, map)->has_overflowed))
+        return false;
+    const int *descriptors = reader->resources->descriptors;
+    int other = descriptors[map->tiers[tier->descriptor == descriptors[map->tiers[0]]]];
+    return bpf_map_lookup_elem(other, key, spare) == 0;
+}
+
 static void finish_keys(struct reader *reader, const struct tier *tier)
 {
     const struct map *map = reader->map;
     const void *zeros = arena_allocate(&reader->snapshot->arena, tier->copies * map->value_size);
+    AUTO_FREE void *spare =
+        memory_resize(NULL, reader->resources->program->cpu_count, map->value_size);
     vector_each (key, &tier->finished) {
         if (map->has_epoch) {
             bpf_map_delete_elem(tier->descriptor, *key);
@@ -131,7 +145,8 @@ static void finish_keys(struct reader *reader, const struct tier *tier)
                 shared_read(&resources_map_state(reader->resources, map)->epoch);
         }
         /* A refusal means that a probe has added or deleted the key meanwhile, which stands. */
-        if (reader->ending == MAP_ZERO)
+        if (reader->ending == MAP_ZERO &&
+            !(map->has_epoch && is_in_other_tier(reader, tier, *key, spare)))
             bpf_map_update_elem(tier->descriptor, *key, zeros,
                                 map->has_epoch ? BPF_NOEXIST : BPF_EXIST);
     }

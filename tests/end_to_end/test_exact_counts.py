@@ -191,3 +191,12 @@ def test_a_clear_that_is_skipped_clears_nothing(guest):
     output = guest.output(["sonde", "-q", "-e",
                            "begin { @m = 1; print(@m); if (pid) { exit(); } clear(@m); }"])
     assert output.split() == ["@m:", "1"] * 2
+
+
+def test_zero_leaves_each_key_in_one_tier(guest):
+    output = guest.output(["sonde", "-q", "-e", """
+        begin { for ($i : 0..5000) { @m[$i]++; } }
+        interval:ms:5 /@turn == 0/ { zero(@m); }
+        interval:ms:5 { for ($i : 0..10) { @m[$i]++; } @turn++; exit(); }
+        end { print((len(@m), @m[0])); clear(@m); }"""])
+    assert output.startswith("(5000, 1)\n")
