@@ -82,12 +82,12 @@ def test_orders_keep_their_room_and_their_order(machine):
 @pytest.mark.parametrize("ending", ["clear", "zero"])
 def test_interval_totals_add_up(machine, ending):
     maps = ["@count", "@step", "@keyed", "@keyed_step", "@buckets"]
+    orders = "".join(f"{call}({name}); " for call in ("print", ending) for name in maps)
     result, events = flood(machine, FLOOD + """ {
         @count = count(); @step++; @keyed[args.offset % 3] = sum(1); @keyed_step[args.fd]++;
         @buckets[1] = hist(args.offset);
     }
-    interval:ms:5 {""" + "".join(f"print({name}); " for name in maps)
-        + "".join(f"{ending}({name}); " for name in maps) + "}")
+    interval:ms:5 {""" + orders + "}")
     printed = re.findall(r"^(@\w+)(?:\[.*\])?: (\d+)$", result.stdout, re.M)
     totals = {name: sum(int(count) for other, count in printed if other == name)
               for name in maps[:-1]}
