@@ -216,6 +216,8 @@ static void handle_map(struct session *session, const struct event *event, const
 {
     visit_map(session, event, *(const struct map_order *)payload,
               event->map->aggregation < AGGREGATE_HISTOGRAM);
+    if (event->prints)
+        session_warn_if_incomplete(session, event->map);
 }
 
 void session_print_maps(struct session *session)

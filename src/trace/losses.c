@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "lang/limits.h"
 #include "trace/session.h"
 
@@ -77,6 +78,21 @@ static void report_drops(struct session *session, const struct map *map)
                            : "Raise max_map_keys in the config block, or BPFTRACE_MAX_MAP_KEYS.";
     report(session, shared_read(&state->dropped),
            (struct diagnostic){.message = message.message, .hint = hint});
+}
+
+void session_warn_if_incomplete(struct session *session, const struct map *map)
+{
+    const struct control *control = session->resources.control;
+    if (session->has_warned_of_drops || !shared_read(&control->is_live) ||
+        shared_read(&control->exit_requests) ||
+        !shared_read(&resources_map_state(&session->resources, map)->dropped))
+        return;
+    session->has_warned_of_drops = true;
+    AUTO_FREE char *message = memory_format(
+        "Updates have been dropped, so %s and perhaps other maps are incomplete. The cause and "
+        "the number follow at exit.",
+        map->name);
+    printer_diagnose(&session->printer, &(struct diagnostic){SEVERITY_WARNING, .message = message});
 }
 
 void session_report_losses(struct session *session)

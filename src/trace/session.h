@@ -33,7 +33,7 @@ struct session {
     int signals, followed;
     size_t probe_count;
     uint64_t reported_losses, error_count, missed_runs;
-    bool has_failed, is_interrupted;
+    bool has_failed, is_interrupted, has_warned_of_drops;
     bool abandons_commands; /* system() calls are counted, not run */
     uint64_t abandoned_commands;
 };
@@ -53,6 +53,8 @@ bool session_repeat_unit(struct session *session, size_t unit, uint32_t runs, ui
 
 /* losses.c */
 void session_report_lost_events(struct session *session);
+/* Once a run, so that nobody trusts a map that is printed long before the report at exit. */
+void session_warn_if_incomplete(struct session *session, const struct map *map);
 /* Everything else that was dropped, skipped or could not be done. */
 void session_report_losses(struct session *session);
 

@@ -200,3 +200,14 @@ def test_zero_leaves_each_key_in_one_tier(guest):
         interval:ms:5 { for ($i : 0..10) { @m[$i]++; } @turn++; exit(); }
         end { print((len(@m), @m[0])); clear(@m); }"""])
     assert output.startswith("(5000, 1)\n")
+
+
+def test_an_incomplete_map_is_flagged_once_while_the_script_runs(guest):
+    program = """let @m = hash(2); begin { for ($i : 0..5) { @m[$i] = 1; } }
+        interval:ms:10 { print(@m); }"""
+    output = guest.output(f"""sonde -q -e '{program}' >/tmp/live 2>&1 &
+        until [ $(grep -cs '^@m.1' /tmp/live) -ge 3 ]; do sleep 0.1; done 2>/dev/null
+        cat /tmp/live; kill $!; wait; tail -2 /tmp/live >/tmp/last; rm /tmp/live""")
+    assert output.count("@m and perhaps other maps are incomplete") == 1
+    assert "Map full" not in output
+    assert "were dropped. (3 times)" in guest.output("cat /tmp/last")
