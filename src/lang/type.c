@@ -226,10 +226,10 @@ const char *type_name(struct arena *arena, const struct type *type)
         [TYPE_STRUCT] = "struct",
         [TYPE_SYMBOL] = "symbol",
         [TYPE_INET] = "inet",
-        [TYPE_MAC_ADDRESS] = "macaddr",
+        [TYPE_MAC_ADDRESS] = "mac_address",
         [TYPE_TIMESTAMP] = "timestamp",
-        [TYPE_CGROUP_PATH] = "cgroup_path",
-        [TYPE_USERNAME] = "username",
+        [TYPE_CGROUP_PATH] = "cgroup_path_t",
+        [TYPE_USERNAME] = "username_t",
     };
     switch (type->kind) {
     case TYPE_INTEGER:

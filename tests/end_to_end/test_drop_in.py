@@ -20,6 +20,11 @@ CASES = {
     "types compare as records":
         ('begin { $x = 1; if comptime (typeinfo($x) == typeinfo("a")) { fail("no"); }'
          "if comptime (typeinfo($x) == typeinfo(2)) { print(1); } }", "1"),
+    "the names of types that are only printed":
+        ("begin { print((typeinfo(kstack()).base_type, typeinfo(ustack(3)).base_type,"
+         "typeinfo(username()).base_type, typeinfo(cgroup_path(1)).base_type,"
+         "typeinfo(macaddr(curtask)).base_type)); }",
+         "(kstack, ustack, username_t, cgroup_path_t, mac_address)"),
     "a map with keys has their type, even before its first use":
         ("begin { print((typeof(@m))257); @m[(uint8)1] = 70000; @n = (int16)1;"
          "print((sizeof(@n), is_scalar(@m), is_scalar(@n))); clear(@m); clear(@n); }",

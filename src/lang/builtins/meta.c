@@ -61,11 +61,13 @@ static struct node *check_type_information(struct checker *checker, struct node 
         [TYPE_TUPLE] = "tuple",   [TYPE_RECORD] = "record"};
     const struct type *type = node_child(call, 0)->type;
     const char *full = checker_type_name(checker, type);
+    const char *base = type->kind != TYPE_STACK ? kinds[type->kind]
+                       : type->is_user          ? "ustack"
+                                                : "kstack";
     const char *names[] = {"btf_id", "base_type", "full_type"};
-    struct node *members[] = {
-        node_literal(checker, call->span, 0, false),
-        node_string(checker, call->span, kinds[type->kind] ? kinds[type->kind] : full),
-        node_string(checker, call->span, full)};
+    struct node *members[] = {node_literal(checker, call->span, 0, false),
+                              node_string(checker, call->span, base ? base : full),
+                              node_string(checker, call->span, full)};
     return node_composite(checker, call->span, members, names, 3);
 }
 
