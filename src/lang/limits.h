@@ -7,7 +7,7 @@ enum {
     LIMIT_MACRO_DEPTH = 200,
     LIMIT_NODES = 400000, /* expressions and statements, with macros expanded and unrolled */
     LIMIT_INFERENCE_NODES = 10 * LIMIT_NODES, /* over all the passes of type inference */
-    LIMIT_NAMES = 256, /* parameters of a macro, members of a record, options of a script */
+    LIMIT_NAMES = 256, /* a macro's parameters, a record's members, options, hoisted variables */
     LIMIT_UNROLL = 100,
     LIMIT_LOOP_DEPTH = 5,        /* the kernel allows 8 frames: probe, action, loops, library */
     LIMIT_FUNCTIONS = 256,       /* in a program; the kernel's */

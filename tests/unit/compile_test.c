@@ -268,6 +268,8 @@ static void a_limit_is_exact(void **state)
         {"macro m(", "p#,", "", "", ") {}", "at most 256 parameters", LIMIT_NAMES},
         {"begin { (", "m# = 1,", "", "", ") }", "at most 256 members", LIMIT_NAMES},
         {"begin { ", "getopt(\"o#\");", "", "", " }", "at most 256 options", LIMIT_NAMES},
+        {"begin { ", "if (pid) { $v# = 1 } else { $v# = 2 } @ = $v#;", "", "", " }",
+         "at most 256 variables", LIMIT_NAMES},
         {"begin { unroll(0", "+1", "", "", ") {} }", "maximum value is 100", LIMIT_UNROLL},
         {"begin { ", "for ($i# : 0..2) {", "", "}", " }", "at most 5 deep", LIMIT_LOOP_DEPTH},
         {"begin { ", "@m#[1] = 1;", "", "", " }", "at most 61 maps", LIMIT_MAPS - FIXED_MAPS},

@@ -197,12 +197,14 @@ struct node *assign_map(struct checker *checker, struct node *entry, struct node
 
 static void warn_if_unassigned(struct checker *checker, const struct inferred_map *map)
 {
+    enum { MOST_HINTS = 100 }; /* each takes a look at every map */
     if (map->is_assigned)
         return;
     struct nearest nearest = {.wanted = map->map.name};
-    vector_each (other, &checker->map_list)
-        if ((*other)->is_assigned && checker->diagnostics->warnings.count < 100)
-            nearest_offer(&nearest, (*other)->map.name);
+    if (checker->diagnostics->warnings.count < MOST_HINTS)
+        vector_each (other, &checker->map_list)
+            if ((*other)->is_assigned)
+                nearest_offer(&nearest, (*other)->map.name);
     const char *hint = nearest_hint(&nearest, checker->arena);
     diagnose_warning(checker->diagnostics, map->first_mention, "Nothing is ever assigned to %s. %s",
                      map->map.name, hint ? hint : "It reads as 0.");

@@ -163,7 +163,7 @@ static void run_pass(struct checker *checker, const target_vector *targets_by_bl
 {
     arena_free(checker->arena);
     checker->pass++;
-    checker->node_count = 0;
+    checker->node_count = checker->hoist_searches = 0;
     checker->has_changed = checker->has_failed = checker->wants_guesses = false;
     *checker->tree = (struct tree){0};
     checker->diagnostics->warnings = (__typeof__(checker->diagnostics->warnings)){0};

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lang/check/checker.h"
+#include "lang/limits.h"
 
 const void *scope_identify(struct checker *checker, const struct scope *scope, const void *origin)
 {
@@ -122,14 +123,23 @@ static bool always_assigns(const struct node *node, const char *name)
 
 /* Older scripts use a variable after an if and else that both assign it. The next pass allows it.
  */
-static void hoist_if_assigned(struct checker *checker, const char *name)
+static void hoist_if_assigned(struct checker *checker, const struct syntax *syntax)
 {
+    /* A search reads the whole block, so a pass makes only so many and leaves the rest. */
+    if (checker->hoist_searches++ > LIMIT_NAMES)
+        return;
     for (struct scope *scope = checker->place.scope; scope; scope = scope->parent) {
-        if (!scope->block || !always_assigns(scope->block, name))
+        if (!scope->block || !always_assigns(scope->block, syntax->name))
             continue;
-        struct variable *variable = declare_in(checker, scope, name);
+        struct variable *variable = declare_in(checker, scope, syntax->name);
         checker->has_changed |= !variable->is_hoisted;
-        checker->has_hoisted = variable->is_hoisted = true;
+        checker->hoisted_count += !variable->is_hoisted;
+        variable->is_hoisted = true;
+        if (checker->hoisted_count > LIMIT_NAMES)
+            check_fatal(checker, checker_span(checker, syntax),
+                        "at most %d variables can outlive the `if` that assigns them; declare them "
+                        "with `let` before it",
+                        LIMIT_NAMES);
         return;
     }
 }
@@ -171,7 +181,7 @@ struct variable *scope_require(struct checker *checker, const struct syntax *syn
             if (scope->variables.entries[i].key)
                 nearest_offer(&nearest, scope->variables.entries[i].key);
     const char *hint = hint_at_scope(checker, syntax->name);
-    hoist_if_assigned(checker, syntax->name);
+    hoist_if_assigned(checker, syntax);
     diagnose_error_hint(checker->diagnostics, checker_span(checker, syntax),
                         hint ? hint : nearest_hint(&nearest, checker->arena),
                         "Undefined or undeclared variable: %s", syntax->name);
@@ -231,7 +241,7 @@ static struct node *assign(struct checker *checker, struct span span, struct var
 
 static struct scope *home_of_new_variable(struct checker *checker, const char *name)
 {
-    for (struct scope *scope = checker->place.scope; scope && checker->has_hoisted;
+    for (struct scope *scope = checker->place.scope; scope && checker->hoisted_count;
          scope = scope->parent) {
         const char *key = arena_format(checker->arena, "%p%s", scope->identity, name);
         const struct variable *variable = table_get(&checker->variables, key);

@@ -92,7 +92,8 @@ struct checker {
     unsigned pass;
     bool has_changed, has_failed;
     bool trusts_guesses; /* no more is to be learnt, so what is still provisional is an integer */
-    bool wants_guesses, has_hoisted;
+    bool wants_guesses;
+    unsigned hoisted_count, hoist_searches; /* in all, and in this pass */
     struct diagnostic first_error;
     size_t node_count, total_node_count;
 
