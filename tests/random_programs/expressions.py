@@ -73,6 +73,7 @@ class Expressions:
         self.context = Context()
         self.serial = 0
         self.macros = []
+        self.reorders_records = self.chance(0.7)
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -152,7 +153,7 @@ class Expressions:
             return Node("string", literals.string(self.random))
         if isinstance(shape, Fields):
             order = list(range(len(shape.shapes)))
-            if shape.names and self.chance(0.4):
+            if shape.names and self.reorders_records and self.chance(0.4):
                 self.random.shuffle(order)
             return Node("tuple", shape.names and tuple(shape.names[place] for place in order),
                         *[self.expression(shape.shapes[place], depth) for place in order])

@@ -11,7 +11,7 @@ MOST_MAPS = 30
 SIMPLE = {"declaration": 14, "assignment": 12, "compound": 10, "new_map": 5, "aggregation": 7,
           "printing": 9, "printf": 4, "effect": 6, "pointer": 2, "request": 1.5, "total": 25}
 NESTED = {"branch": 11, "jump": 4, "range_loop": 4, "map_loop": 8, "while_loop": 2, "unrolled": 1,
-          "late_declaration": 2, "declaration_in_branches": 1, "pruning": 1.5, "copying": 1.5}
+          "late_declaration": 2, "declaration_in_branches": 3, "pruning": 1.5, "copying": 1.5}
 
 
 def read_only(names):
@@ -66,10 +66,13 @@ class Statements(Expressions):
                 Node("if", None, condition, block([assign(target, value)]))]
 
     def declaration_in_branches(self, depth):
+        # Otherwise a reordered record has the order in which it was first written. With this, the
+        # order is one that the language leaves open.
+        if self.reorders_records:
+            return None
         shape, condition = self.shape(), self.condition(depth - 1)
         values = [self.expression(shape, depth - 1) for _ in range(2)]
-        # The language does not say in which order a record's fields would then be.
-        target = self.declare(shape, writable=not isinstance(shape, Fields))
+        target = self.declare(shape)
         return [Node("if", None, condition, *[block([assign(target, value)]) for value in values])]
 
     def assignment(self, depth):
