@@ -24,6 +24,8 @@ CASES = {
     "loops of no turns beside one over a map":
         ("@m[1] = 2; for ($e : @m) { print($e); } for ($i : 1..1) { print(0); }"
          "for ($i : 0..((uint8)pid >> 8)) { print(0); } clear(@m);", "(1, 2)"),
+    "forty events in a row":
+        ("$n = pid / pid; unroll(40) { print($n); }", "\n".join(["1"] * 40)),
     "a search in the deepest loop":
         ('$s = "aaab"; $t = "aab";' + FIVE_LOOPS + "print(strstr($s, $t));" + "}" * 5, "1"),
 }

@@ -63,6 +63,12 @@ struct record event_open(struct lowerer *lowerer, const struct node *node, struc
     if (event.kind != EVENT_EXIT)
         memory_increment(lowerer, is_order(event.kind) ? control_field(lost_orders)
                                                        : control_field(lost_events));
+    /*
+     * The verifier saves a state only eight instructions after the last, and in Linux 6.1 one that
+     * holds a record matches no other. Unless this way is long enough for it to save one where the
+     * two ways meet, each event can double its work.
+     */
+    ir_atomic(function, BPF_ADD, control_field(lost_events), ir_constant(0));
     ir_jump(function, done);
     ir_place(function, reserved);
     ir_store(function, start, ir_constant(number), WORD_SIZE);
