@@ -10,7 +10,8 @@ from .statements import DEEPEST_LOOP, Statements
 from .tree import Node, Undefined, assign, binary, block, cast, number, variable
 
 PLANS = {"small": 560, "medium": 360, "large": 30, "nested_loops": 25, "many_branches": 12,
-         "many_variables": 6, "many_strings": 5, "far_jumps": 1, "crowded_map": 40}
+         "many_variables": 6, "many_strings": 5, "far_jumps": 1, "crowded_map": 40,
+         "repetition": 30}
 
 
 class Programs(Statements):
@@ -56,6 +57,16 @@ class Programs(Statements):
 
     def large(self):
         return self.statements(self.random.randint(12, 30), self.random.randint(2, 4))
+
+    def repetition(self):
+        """Code with a short period can keep falling between the states that the verifier saves."""
+        nodes, times = self.statements(2, 0), self.random.randint(24, 40)
+        with self.scope(loops=DEEPEST_LOOP):
+            body = block(self.statements(1, self.random.randint(0, 1)))
+        # Any of these may take a function, and a probe can have only 255.
+        calls = sum(node.kind in ("call", "match", "map", "query") for node in body.walk())
+        most = 40 if self.setting.live else 200
+        return [*nodes, Node("unroll", min(times, max(1, most // max(1, calls))), body)]
 
     def crowded_map(self):
         """More keys than a map's first tier holds."""
