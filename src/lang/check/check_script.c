@@ -108,7 +108,7 @@ static struct node *check_predicate(struct checker *checker, const struct syntax
     if (node && (type_is_scalar(node->type) || node->type->kind == TYPE_STRING))
         return require_condition(checker, node);
     /* A block lacks its value while a statement in it fails, which another pass may mend. */
-    if (checker->has_failed)
+    if (!node || checker->has_failed)
         return NULL;
     check_fatal(checker, node->span, "Invalid type for predicate: %s",
                 checker_type_name(checker, node->type));
