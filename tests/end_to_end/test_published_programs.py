@@ -134,8 +134,10 @@ def test_a_syscall_by_its_old_name(guest):
 def test_a_function_that_is_gone_names_what_replaced_it(guest):
     result = guest.run(["sonde", "-e", "kprobe:blk_account_io_start { @start[arg0] = nsecs; }"])
     assert result.status == 1
-    assert result.stderr.count("stdin:1:1-28: ERROR: ") == 1
-    assert re.search(r"HINT: .*tracepoint:block:block_", result.stderr)
+    # 6.12 has the name, but forbids probing it, which shows only when attaching.
+    place = "stdin:1:1-28: " if guest.series == "6.1" else ""
+    assert result.stderr.count(f"{place}ERROR: ") == 1
+    assert re.search(r"tracepoint:block:block_\w+ marks the same event", result.stderr)
 
 
 STEP_1 = """
