@@ -91,6 +91,10 @@ def test_an_indirect_function_is_probed_in_whichever_implementation_runs(guest):
     assert "vDSO" in refusal(guest, "uprobe:libc:gettimeofday {}")
 
 
+def test_a_function_that_moved_out_of_libpthread_names_its_new_home(guest):
+    assert "are in libc" in refusal(guest, "uprobe:libpthread:pthread_create {}")
+
+
 def test_offsets_addresses_and_lines_reach_the_instruction_meant(guest):
     program = build("gcc -O0 -no-pie")
     line = line_of("MIDDLE LINE")

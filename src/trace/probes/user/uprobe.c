@@ -350,6 +350,9 @@ static const char *suggest_function(const struct request *request, struct binary
         has_local |= symbol->is_local;
         nearest_offer(&nearest, symbol->name);
     }
+    /* sonde does not go there by itself: a script that names both would count twice. */
+    if (string_ends_with(binary->origin.path, "/libpthread.so.0"))
+        return "Since glibc 2.34, libpthread's functions are in libc: probe them there.";
     const char *hint = nearest_hint(&nearest, arena);
     if (hint || has_local)
         return hint;
